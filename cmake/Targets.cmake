@@ -1,0 +1,57 @@
+# The kinds of target that an engine's CMakeLists.txt declares.
+
+# octavo_library(NAME SOURCE...) makes the static library octavo_NAME, alias octavo::NAME.
+function(octavo_library name)
+  add_library(octavo_${name} STATIC ${ARGN})
+  add_library(octavo::${name} ALIAS octavo_${name})
+  target_include_directories(octavo_${name}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_features(octavo_${name} PUBLIC cxx_std_20)
+endfunction()
+
+# octavo_runtime(TARGET) installs a program or module where the others will find it.
+function(octavo_runtime target)
+  target_include_directories(${target}
+    PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  install(TARGETS ${target} DESTINATION ${OCTAVO_RUNTIME_DESTINATION})
+endfunction()
+
+# octavo_extension(NAME) builds octavo._native.NAME from python/bindings/NAME.cc.
+function(octavo_extension name)
+  if(NOT OCTAVO_PYTHON)
+    return()
+  endif()
+  set(target octavo_${name}_python)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN octavo
+    ${PROJECT_SOURCE_DIR}/python/bindings/${name}.cc)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE octavo::${name} octavo::base)
+  octavo_runtime(${target})
+endfunction()
+
+# octavo_tests(NAME LIBRARY...) builds NAME_tests from every .cc file under tests/NAME.
+function(octavo_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cc$")
+  if(NOT OCTAVO_TESTS OR NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests
+    PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${name}_tests PRIVATE OCTAVO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(${name}_tests PRIVATE -O0)  # A third of the compile time of -O2.
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} octavo::base GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+# octavo_need(VARIABLE HEADER PACKAGE [LIBRARY]) finds a system library or names its package.
+function(octavo_need variable header package)
+  find_path(${variable}_INCLUDE ${header})
+  if(ARGN)
+    find_library(${variable} ${ARGN})
+  endif()
+  if(NOT ${variable}_INCLUDE OR (ARGN AND NOT ${variable}))
+    message(FATAL_ERROR "Octavo needs ${header}. On Debian or Ubuntu: apt-get install ${package}")
+  endif()
+endfunction()

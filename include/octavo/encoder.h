@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "octavo/error.h"
+
+namespace octavo {
+
+inline constexpr std::string_view default_model = "sentence-transformers/all-MiniLM-L6-v2";
+
+enum class Device { automatic, cpu, cuda };
+
+// Told, as a download goes on, the file's name and its bytes so far and in all.
+using DownloadProgress = std::function<void(std::string_view file, uint64_t done, uint64_t total)>;
+
+struct EncoderOptions {
+  std::string model{default_model};  // A Hugging Face name, or a sentence-transformers folder.
+  std::string revision;              // Of a named model. Empty: the cached one, else the latest.
+  Device device = Device::automatic;
+  int jobs = 0;  // Threads for one call; 0 is every processor that the process may use.
+  DownloadProgress on_download;
+};
+
+// Turns texts into vectors. Its const methods may be called from several threads at once.
+class Encoder {
+ public:
+  explicit Encoder(const EncoderOptions& options = {}, const std::stop_token& stop = {});
+  Encoder(Encoder&&) noexcept;
+  Encoder& operator=(Encoder&&) noexcept;
+  ~Encoder();
+
+  // One row of dimension() floats for each text, which is read as far as max_tokens().
+  std::vector<float> encode(std::span<const std::string> texts,
+                            const std::stop_token& stop = {}) const;
+
+  // The tokens of all of `text`, the model's special ones included.
+  int count_tokens(std::string_view text) const;
+
+  int dimension() const;
+  int max_tokens() const;
+  Device device() const;                // Never automatic.
+  const std::string& revision() const;  // The hub's commit, or a hash of a folder's files.
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace octavo

@@ -1,0 +1,10 @@
+octavo_library(base
+  error.cc
+  files.cc
+  library.cc
+  threads.cc
+  trace.cc
+)
+target_link_libraries(octavo_base PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+
+octavo_tests(base)
