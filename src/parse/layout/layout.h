@@ -1,0 +1,30 @@
+// Finds the structure of a document in what its pages draw. docs/layout.md explains the rules.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "octavo/document.h"
+#include "parse/content.h"
+
+namespace octavo::parsing {
+
+// What is kept of a page until the whole document has been read.
+struct PageLayout {
+  Page page;
+  std::vector<Block> blocks;
+};
+
+struct LayoutOptions {
+  bool merge_tables = true;  // A table that goes on over pages becomes one block.
+};
+
+// All that one page can decide alone. Pure, so pages may be analysed on any thread as they arrive.
+PageLayout analyse_page(const PageContent& content);
+
+// The decisions that need every page, in time linear in their number. `pages` are in page order
+// and may have gaps.
+std::vector<Block> assemble(std::vector<PageLayout> pages, std::span<const OutlineEntry> outline,
+                            const LayoutOptions& options);
+
+}  // namespace octavo::parsing
