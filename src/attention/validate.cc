@@ -1,0 +1,2 @@
+#include "attention/cuda_module.h"
+#include "attention/dropout.h"
