@@ -1,0 +1,68 @@
+#include "parse/layout/bidi.h"
+
+#include <unicode/ubidi.h>
+
+#include <string>
+
+#include "base/error.h"
+#include "parse/layout/characters.h"
+
+namespace octavo::parsing {
+namespace {
+
+// One UTF-16 unit of the same direction, so that ICU's indices are ours.
+char16_t stand_in(char32_t code) {
+  if (code <= 0xFFFF && u_charDirection(code) != U_BLOCK_SEPARATOR) return code;
+  return is_right_to_left(code) ? u'א' : is_letter(code) ? u'a' : u'*';
+}
+
+std::vector<int32_t> reading_order(const std::u16string& shown, bool right_to_left) {
+  std::vector<int32_t> order(shown.size());
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUBiDiPointer bidi(ubidi_open());
+  ubidi_setReorderingMode(bidi.getAlias(), UBIDI_REORDER_INVERSE_LIKE_DIRECT);
+  ubidi_setPara(bidi.getAlias(), shown.data(), static_cast<int32_t>(shown.size()),
+                right_to_left ? UBIDI_RTL : UBIDI_LTR, nullptr, &status);
+  ubidi_getVisualMap(bidi.getAlias(), order.data(), &status);
+  if (U_FAILURE(status)) {
+    throw Error{Code::internal, concat("ICU cannot reorder a line: ", u_errorName(status))};
+  }
+  return order;
+}
+
+// Some producers give a bracket in right-to-left text the code of its shape, others that of its
+// meaning. The first kind shows in a line that closes a bracket and then opens one.
+void turn_brackets(std::vector<Letter>& letters) {
+  const auto is_bracket = [](const Letter& letter) { return is_one_of(letter.code, U"()[]{}"); };
+  std::vector<Letter*> brackets;
+  for (Letter& letter : letters) {
+    if (is_bracket(letter)) brackets.push_back(&letter);
+  }
+  if (brackets.empty() || !is_one_of(brackets.front()->code, U")]}") ||
+      !is_one_of(brackets.back()->code, U"([{")) {
+    return;
+  }
+  for (Letter* bracket : brackets) bracket->code = u_charMirror(bracket->code);
+}
+
+}  // namespace
+
+void to_reading_order(std::vector<Letter>& letters, bool right_to_left) {
+  std::u16string bases;
+  std::vector<size_t> starts;  // Of each base with its marks.
+  for (size_t index = 0; index < letters.size(); ++index) {
+    if (index > 0 && is_mark(letters[index].code)) continue;
+    bases += stand_in(letters[index].code);
+    starts.push_back(index);
+  }
+  starts.push_back(letters.size());
+  std::vector<Letter> read;
+  read.reserve(letters.size());
+  for (const int32_t base : reading_order(bases, right_to_left)) {
+    read.insert(read.end(), letters.begin() + starts[base], letters.begin() + starts[base + 1]);
+  }
+  letters = std::move(read);
+  turn_brackets(letters);
+}
+
+}  // namespace octavo::parsing

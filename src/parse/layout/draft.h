@@ -1,0 +1,66 @@
+// A block as one page sees it, with the few measurements that the document-wide stages need.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "octavo/document.h"
+
+namespace octavo::parsing {
+
+// How most of a line or block is set.
+struct Style {
+  float size = 0;
+  uint32_t color = 0;
+  uint32_t font = 0;  // Typeface::id.
+  bool bold = false;
+  bool italic = false;
+  bool capitals = false;
+  bool monospace = false;
+
+  auto operator<=>(const Style&) const = default;
+};
+
+// A row that stands apart above or below everything else on its page.
+enum class Edge : uint8_t { none, top, bottom };
+
+struct Draft {
+  Block block;
+  const char* reason = "";  // Why it has its kind: a literal, for people.
+  Style style;
+  int line_count = 0;
+  float indent = 0;       // From its column's leading edge to its first line, in points.
+  float space_above = 0;  // White to the neighbour in its column, in ems beyond the usual leading.
+  float space_below = 0;
+  uint32_t marker_bytes = 0;  // A list item's marker is still at the start of its text.
+  int stated_level = 0;       // A heading's level in the tags or the outline.
+  Edge edge = Edge::none;
+  bool centred = false;
+  bool first_line_indented = false;
+  bool last_line_full = false;
+  bool opens_column = false;  // No running text is above it in its column.
+  bool artifact = false;      // Tagged as no part of the content.
+  bool spread = false;        // Has gaps wider than any between words, as a form's row does.
+
+  void set_kind(BlockKind kind, const char* why) {
+    block.kind = kind;
+    reason = why;
+  }
+  int page() const { return block.places.front().page; }
+  const Box& box() const { return block.places.front().box; }
+};
+
+// A table or figure: finished before the columns are found, and then placed among them.
+struct Inset {
+  Box box;  // On its sheet.
+  Draft draft;
+};
+
+// What is kept of a page until the whole document has been read.
+struct PageLayout {
+  Page page;
+  std::vector<Draft> drafts;  // In reading order.
+};
+
+}  // namespace octavo::parsing

@@ -1,0 +1,67 @@
+// A page's words of one flow, turned so that they read across. Every later stage works on a sheet,
+// so none of them knows about rotated or vertical text.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "parse/content.h"
+#include "parse/layout/geometry.h"
+
+namespace octavo::parsing {
+
+// Glyphs that were drawn one after another, touching, on one baseline. A superscript is a word of
+// its own, so neighbouring words need not have a space between them.
+struct Word {
+  Box box;
+  float baseline = 0;
+  float size = 0;      // Of its largest glyph, rounded.
+  uint32_t begin = 0;  // [begin, end) in PageContent::glyphs.
+  uint32_t end = 0;
+
+  uint32_t length() const { return end - begin; }
+};
+
+struct Typeface {
+  uint32_t id = 0;  // Equal for fonts of one name, on any page.
+  bool bold = false;
+  bool italic = false;
+  bool monospace = false;
+  bool math = false;
+};
+
+// All boxes here are in the sheet's coordinates; those in `content` are in the page's.
+struct Sheet {
+  const PageContent* content = nullptr;
+  Flow flow = Flow::across;
+  float width = 0;
+  float height = 0;
+  float body_size = 0;  // The size that most glyphs have.
+  // In the order drawn. A stage that makes a block of some words removes them from here.
+  std::vector<Word> words;
+  std::vector<Rule> rules;
+  std::vector<Shape> shapes;
+  std::vector<Link> links;          // By their top edge.
+  std::vector<Typeface> typefaces;  // One for each of the page's fonts.
+
+  Box from_page(const Box& box) const;
+  Box to_page(const Box& box) const;
+  Place place(const Box& box) const { return {content->page.number, to_page(box)}; }
+
+  std::span<const Glyph> glyphs(const Word& word) const {
+    return std::span(content->glyphs).subspan(word.begin, word.length());
+  }
+  const Typeface& typeface(const Word& word) const { return typefaces[glyphs(word)[0].font]; }
+};
+
+// A sheet for each flow that has glyphs, the fullest first; at least one. Slanted glyphs are on
+// none. The sheets point into `content`.
+std::vector<Sheet> make_sheets(const PageContent& content);
+
+// Removes the words whose flag is set and returns them, in the order drawn.
+std::vector<Word> take_words(Sheet& sheet, const std::vector<bool>& taken);
+
+Box bounds(std::span<const Word> words);
+
+}  // namespace octavo::parsing
