@@ -1,0 +1,1 @@
+target_sources(octavo_parse PRIVATE tables.cc)

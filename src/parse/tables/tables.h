@@ -1,0 +1,19 @@
+// Finds the tables of a page and their cells. docs/tables.md explains the rules.
+#pragma once
+
+#include <vector>
+
+#include "parse/layout/draft.h"
+#include "parse/layout/sheet.h"
+
+namespace octavo::parsing {
+
+// Removes from `sheet` the words of its tables, each of which goes into exactly one cell, and the
+// rules and shapes that draw them.
+std::vector<Inset> take_tables(Sheet& sheet);
+
+// Moves the rows of `next`, the first thing on its page, to the end of `table`, the last thing on
+// the page before, if they are one table. A repeated header is dropped.
+bool continue_table(Block& table, Block& next);
+
+}  // namespace octavo::parsing
