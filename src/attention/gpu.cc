@@ -1,0 +1,151 @@
+#include "attention/gpu.h"
+
+#include <array>
+#include <filesystem>
+#include <span>
+
+#include "attention/cuda_module.h"
+#include "attention/validate.h"
+#include "base/error.h"
+#include "base/library.h"
+
+namespace octavo::attention {
+namespace {
+
+struct Cuda {
+  std::span<const CudaBackend> backends;
+  std::vector<CudaDevice> devices;
+};
+
+void check(Failure failure) {
+  if (failure != nullptr) throw Error{Code::device, concat("attention: CUDA: ", failure)};
+}
+
+Cuda load_cuda() {
+  const char* remedy = "build Octavo where nvcc is on PATH";
+  const SharedLibrary library{runtime_folder() / cuda_module_file, remedy};
+  const CudaModule& module =
+      *library.function<const CudaModule*()>("octavo_attention_cuda_module")();
+  if (module.version != cuda_module_version) {
+    throw Error{Code::mismatch, concat(cuda_module_file, " belongs to another release"), remedy};
+  }
+  int count = 0;
+  check(module.count_devices(&count));
+  Cuda cuda{{module.backends, module.backends + module.backend_count},
+            std::vector<CudaDevice>(count)};
+  for (int device = 0; device < count; ++device) {
+    check(module.describe_device(device, &cuda.devices[device]));
+  }
+  return cuda;
+}
+
+const Cuda& cuda() {
+  static const Cuda loaded = load_cuda();
+  return loaded;
+}
+
+bool runs_on(const CudaBackend& backend, const CudaDevice& device) {
+  return device.compute_capability >= backend.min_compute_capability &&
+         device.compute_capability <= backend.max_compute_capability;
+}
+
+std::string describe(const CudaDevice& device) {
+  return concat(device.name, " (compute capability ", device.compute_capability / 10, ".",
+                device.compute_capability % 10, ")");
+}
+
+// What the back end lacks for this call; empty when it can do it.
+std::string missing(const CudaBackend& backend, const Problem& problem) {
+  struct Need {
+    uint32_t feature;
+    bool needed;
+    const char* name;
+  };
+  const bool causal = problem.window_right == 0;
+  const bool windowed =
+      problem.window_left != unbounded || (!causal && problem.window_right != unbounded);
+  const std::array<Need, 10> needs{{
+      {feature::packing, problem.query_offsets != nullptr, "packed sequences"},
+      {feature::causal, causal, "a causal mask"},
+      {feature::window, windowed, "a window"},
+      {feature::softcap, problem.softcap > 0, "softcap"},
+      {feature::alibi, problem.alibi_slopes.data != nullptr, "alibi_slopes"},
+      {feature::sinks, problem.sinks.data != nullptr, "sinks"},
+      {feature::dropout, problem.dropout.probability > 0, "dropout"},
+      {feature::probabilities, problem.probabilities != nullptr, "a request for probabilities"},
+      {feature::key_ranges, problem.key_begins != nullptr || problem.key_ends != nullptr,
+       "key ranges"},
+      {feature::nonpositive_scale, problem.scale <= 0, "a scale that is not positive"},
+  }};
+  if ((backend.dtypes & dtype_bit(problem.dtype)) == 0) {
+    return concat("the dtype ", to_string(problem.dtype));
+  }
+  if (!backend.takes_dims(problem.dtype, problem.head_dim, problem.value_dim)) {
+    return concat("a head dim of ", problem.head_dim, " with a value dim of ", problem.value_dim,
+                  " in ", to_string(problem.dtype));
+  }
+  for (const Need& need : needs) {
+    if (need.needed && (backend.features & need.feature) == 0) return need.name;
+  }
+  return {};
+}
+
+const CudaBackend& choose_backend(const Problem& problem, const CudaDevice& device,
+                                  Backend wanted) {
+  std::string refusal;
+  for (const CudaBackend& backend : cuda().backends) {
+    if (!runs_on(backend, device)) continue;
+    if (wanted != Backend::automatic && wanted != backend.id) continue;
+    const std::string lack = missing(backend, problem);
+    if (lack.empty()) return backend;
+    refusal = concat("the ", to_string(backend.id), " back end does not take ", lack);
+  }
+  if (refusal.empty()) {
+    refusal = wanted == Backend::automatic
+                  ? concat("no back end runs on ", describe(device))
+                  : concat("the ", to_string(wanted), " back end cannot run on ", describe(device));
+  }
+  throw Error{Code::unsupported, "attention: " + refusal,
+              problem.dtype == DType::float32 ? "use float16 or bfloat16 on a GPU"
+                                              : "run this call on the CPU"};
+}
+
+// The driver makes the first of these on Linux, and Windows' subsystem for Linux the second.
+bool has_driver() {
+  std::error_code ignored;
+  return std::filesystem::exists("/dev/nvidiactl", ignored) ||
+         std::filesystem::exists("/usr/lib/wsl/lib/libcuda.so.1", ignored);
+}
+
+}  // namespace
+
+Backend gpu_forward(const Problem& problem, const Execution& execution) {
+  const std::vector<CudaDevice>& devices = cuda().devices;
+  if (execution.cuda_device >= std::ssize(devices)) {
+    throw Error{Code::invalid_argument, concat("attention: cuda_device is ", execution.cuda_device),
+                concat("this process sees ", devices.size(), " GPUs, numbered from 0")};
+  }
+  const CudaBackend& backend =
+      choose_backend(problem, devices[execution.cuda_device], execution.backend);
+  if (problem.batch > 0 && problem.query_tokens > 0) {
+    validate_alignment(problem);
+    check(backend.forward(problem, execution.cuda_device, execution.stream));
+  }
+  return backend.id;
+}
+
+void describe_gpus(Hardware& hardware) {
+  try {
+    for (const CudaDevice& device : cuda().devices) {
+      Gpu& gpu = hardware.gpus.emplace_back(Gpu{device.name, device.compute_capability});
+      for (const CudaBackend& backend : cuda().backends) {
+        if (runs_on(backend, device)) gpu.backends.push_back(backend.id);
+      }
+      if (gpu.backends.empty()) hardware.gpu_problem = "no back end runs on " + describe(device);
+    }
+  } catch (const Error& error) {
+    if (has_driver()) hardware.gpu_problem = error.what();
+  }
+}
+
+}  // namespace octavo::attention
