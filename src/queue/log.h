@@ -29,6 +29,18 @@ struct LogOptions {
   uint32_t segment_bytes = 32 << 20;  // A segment that has reached this size takes no more records.
 };
 
+// Fetches single records. It reads ahead, because records are mostly wanted in the order written.
+class RecordReader {
+ public:
+  // The result lasts until the next call.
+  std::string_view read(const Storage& storage, const std::deque<Segment>& segments,
+                        Position position, size_t record_bytes);
+
+ private:
+  Position start_;
+  std::string window_;
+};
+
 // Every method may be called from several threads at once. Once the storage has failed a change,
 // nobody knows what it holds, so every later change throws.
 class Log {
@@ -47,8 +59,8 @@ class Log {
 
   std::string read(Position position, size_t record_bytes);
 
-  // Removes the oldest segment, after showing each of its records to `rescue`, which appends
-  // whatever must outlive it. One call at a time.
+  // Removes the oldest segments, at least segment_bytes of them or else all, after showing each of
+  // their records to `rescue`, which appends whatever must outlive them. One call at a time.
   void discard_oldest(const OnRecord& rescue);
 
   uint64_t size_bytes() const;
@@ -60,10 +72,13 @@ class Log {
   template <class Change>
   void change_storage(Change change);
   void refuse_if_failed() const;
+  void recover(Chain& chain, const OnRecord& on_record);
+  void lead_sync(Lock& lock);
   void write_pending();
   void write_mark();
   void start_segment(uint32_t first_needed);
   void wait_for_sync(Lock& lock);
+  bool is_full() const;
   Position end() const;
 
   const std::unique_ptr<Storage> storage_;
@@ -78,11 +93,27 @@ class Log {
   bool syncing_ = false;          // A thread is in a sync, without the mutex.
   std::condition_variable synced_;
   std::string failure_;  // The cause of the storage's first failure.
+  RecordReader reader_;
 };
 
-// Gives `on_record` the records of a log in order, and changes nothing. Beside a live writer it
-// sees all that was synced before the call, and perhaps later records. Throws Code::not_found where
-// there is no log.
-void replay(Storage& storage, std::string_view kind, const OnRecord& on_record);
+// A log opened for reading. Beside a live writer it holds all that was synced before it was opened,
+// and perhaps later records. Throws Code::not_found where there is no log.
+class Snapshot {
+ public:
+  Snapshot(Storage& storage, std::string_view kind);
+
+  void replay(const OnRecord& on_record) const;
+  std::string read(Position position, size_t record_bytes);
+
+ private:
+  const Storage& storage_;
+  std::deque<Segment> segments_;
+  RecordReader reader_;
+};
+
+// Gives `on_record` the records of a log in order, and changes nothing.
+inline void replay(Storage& storage, std::string_view kind, const OnRecord& on_record) {
+  Snapshot{storage, kind}.replay(on_record);
+}
 
 }  // namespace octavo::queue

@@ -81,5 +81,6 @@ struct Chain {
 Chain open_chain(Storage& storage, std::string_view kind, Access access);
 
 Error damage(const Storage& storage, SegmentName name, std::string_view what);
+Error bad_frame(const Storage& storage, SegmentName name, uint32_t offset_bytes);
 
 }  // namespace octavo::queue

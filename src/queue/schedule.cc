@@ -1,0 +1,70 @@
+#include "queue/schedule.h"
+
+#include <algorithm>
+
+namespace octavo::queue {
+
+void IdSet::insert(TaskId id) {
+  const auto below = firsts_by_last_.extract(id - 1);
+  const TaskId first = below ? below.mapped() : id;
+  const auto above = firsts_by_last_.upper_bound(id);
+  if (above != firsts_by_last_.end() && above->second == id + 1) {
+    above->second = first;
+  } else {
+    firsts_by_last_.emplace_hint(above, id, first);
+  }
+}
+
+void IdSet::erase(TaskId id) {
+  const auto run = firsts_by_last_.lower_bound(id);
+  if (run == firsts_by_last_.end() || run->second > id) return;
+  if (run->second < id) firsts_by_last_.emplace_hint(run, id - 1, run->second);
+  if (run->first == id) {
+    firsts_by_last_.erase(run);
+  } else {
+    run->second = id + 1;
+  }
+}
+
+std::optional<TaskId> IdSet::first_above(TaskId id) const {
+  const auto run = firsts_by_last_.upper_bound(id);
+  if (run == firsts_by_last_.end()) return std::nullopt;
+  return std::max(run->second, id + 1);
+}
+
+void Schedule::make_ready(TaskId id) {
+  remove(id);
+  ready_.insert(id);
+}
+
+void Schedule::hold(TaskId id, Hold hold) {
+  remove(id);
+  holds_.emplace(id, hold);
+  ends_.emplace_hint(ends_.end(), hold.until, id);
+  if (hold.token != 0) ++leased_;
+}
+
+void Schedule::remove(TaskId id) {
+  if (const auto held = holds_.extract(id)) {
+    ends_.erase({held.mapped().until, id});
+    if (held.mapped().token != 0) --leased_;
+  } else {
+    ready_.erase(id);
+  }
+}
+
+std::optional<Hold> Schedule::hold_of(Lease lease) const {
+  const auto held = holds_.find(lease.id);
+  if (held == holds_.end() || lease.token == 0 || held->second.token != lease.token) return {};
+  return held->second;
+}
+
+std::optional<std::pair<TaskId, Hold>> Schedule::first_ended(Time now) const {
+  if (next_end() > now) return std::nullopt;
+  const TaskId id = ends_.begin()->second;
+  return std::pair{id, holds_.at(id)};
+}
+
+Time Schedule::next_end() const { return ends_.empty() ? Time::max() : ends_.begin()->first; }
+
+}  // namespace octavo::queue
