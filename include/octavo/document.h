@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace octavo {
@@ -70,6 +71,9 @@ enum class BlockKind {
   watermark,
 };
 
+// The enumerator's own spelling, as JSON carries it.
+std::string_view to_string(BlockKind kind);
+
 constexpr bool is_furniture(BlockKind kind) {
   return kind == BlockKind::page_header || kind == BlockKind::page_footer ||
          kind == BlockKind::watermark;
@@ -85,6 +89,7 @@ struct Block {
   std::vector<Cell> cells;  // A table's, by row and then by column. Empty cells may be left out.
   int caption_of = -1;      // The index of the table or figure that a caption belongs to.
   std::string image;        // A figure's PNG bytes, when images were asked for.
+  std::string image_path;   // Where they were saved: what Markdown and JSON link to.
 
   bool operator==(const Block&) const = default;
 };

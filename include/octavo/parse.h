@@ -11,9 +11,30 @@
 
 namespace octavo {
 
+// Input past a limit is refused. A page past one is left out, with a warning.
+struct ParseLimits {
+  int max_file_mb = 2048;
+  int max_pages = 20'000;    // To be parsed in one call.
+  int max_megapixels = 200;  // Of one image that is rendered, for OCR or as a figure.
+  int max_nesting = 128;     // Of drawings, tags and outline entries within one another.
+  int page_timeout_s = 120;
+  int worker_memory_mb = 2048;
+};
+
+// Later releases may append values to both.
+enum class Ocr { automatic, always, never };
+enum class Layout { rules };
+
 struct ParseOptions {
   std::string pages;  // Such as "1-3,7" or "5-". Empty: all.
   std::string password;
+  Ocr ocr = Ocr::automatic;  // Where the text is missing, drawn as outlines or garbage.
+  std::string ocr_lang =
+      "auto";  // Tesseract's names, such as "eng+fra"; "auto" goes by the script.
+  Layout layout = Layout::rules;
+  bool split_tables = false;  // A table that goes on over pages stays one block for each page.
+  bool images = false;        // Fills Block::image.
+  ParseLimits limits;
   int jobs = 0;  // Worker processes for one call; 0 is every processor that the process may use.
   std::function<void(int done, int total)> on_pages;  // Progress. Never two calls at once.
 };
@@ -25,7 +46,11 @@ Document parse(const std::filesystem::path& path, const ParseOptions& options = 
 Document parse_bytes(std::string_view pdf, const ParseOptions& options = {},
                      const std::stop_token& stop = {});
 
-std::string to_markdown(const Document& document);
+struct RenderOptions {
+  bool page_markers = false;  // <!-- page 7 --> before the blocks that begin on a page.
+};
+
+std::string to_markdown(const Document& document, const RenderOptions& options = {});
 std::string to_json(const Document& document);
 Document document_from_json(std::string_view json);
 

@@ -2,6 +2,7 @@ octavo_library(base
   error.cc
   files.cc
   library.cc
+  process.cc
   terminal.cc
   threads.cc
   trace.cc

@@ -1,0 +1,30 @@
+octavo_need(OCTAVO_JSON nlohmann/json.hpp nlohmann-json3-dev)
+octavo_need(OCTAVO_ICU unicode/uchar.h libicu-dev icuuc)
+
+octavo_library(parse
+  options.cc
+  page_selection.cc
+  parse.cc
+  pool.cc
+  reading.cc
+  render/json.cc
+  render/markdown.cc
+  render/markup.cc
+)
+target_link_libraries(octavo_parse PRIVATE octavo::base)
+
+add_subdirectory(worker)
+add_dependencies(octavo_parse octavo-pdf-worker)
+foreach(stage layout tables)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${stage}/CMakeLists.txt)
+    add_subdirectory(${stage})
+  endif()
+endforeach()
+
+if(OCTAVO_TESTS OR OCTAVO_BENCHMARKS)
+  add_executable(parse_corpus EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/parse_corpus.cc)
+  target_include_directories(parse_corpus PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(parse_corpus PRIVATE octavo::parse octavo::base)
+endif()
+
+octavo_tests(parse octavo::parse octavo::parse_repair)

@@ -1,0 +1,114 @@
+#include "octavo/parse.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/trace.h"
+#include "parse/layout/layout.h"
+#include "parse/options.h"
+#include "parse/page_selection.h"
+#include "parse/reading.h"
+
+namespace octavo {
+namespace {
+
+using namespace parsing;
+
+void check_size(uint64_t size_bytes, const ParseLimits& limits) {
+  if (size_bytes > static_cast<uint64_t>(limits.max_file_mb) << 20) {
+    throw Error{Code::limit_exceeded,
+                concat("the file is larger than the limit of ", limits.max_file_mb, " MB"),
+                "raise --max-file-size"};
+  }
+}
+
+// Workers need to seek, so what comes through a pipe is gathered in memory first.
+File open_seekable(const fs::path& path, const ParseLimits& limits) {
+  std::error_code failure;
+  const fs::file_type type = fs::status(path, failure).type();
+  if (type == fs::file_type::directory) throw Error{Code::io, "this is a folder, not a PDF"};
+  File file{path, File::Mode::read};
+  if (type == fs::file_type::regular) {
+    check_size(file.size_bytes(), limits);
+    return file;
+  }
+  File copy = memory_file();
+  std::string piece(1 << 16, '\0');
+  while (const size_t got = file.read(piece.data(), piece.size())) {
+    check_size(copy.size_bytes() + got, limits);
+    copy.write({piece.data(), got});
+  }
+  return copy;
+}
+
+std::vector<int> select_pages(const PageSelection& selection, const ParseOptions& options,
+                              Document& document) {
+  std::vector<int> numbers = selection.numbers(document.page_count);
+  if (selection.overruns(document.page_count)) {
+    const std::string cause =
+        concat("pages ", options.pages, " were asked for, but the last is ", document.page_count);
+    if (numbers.empty()) throw Error{Code::invalid_argument, cause};
+    document.warnings.push_back({0, "pages_missing", cause});
+  }
+  if (std::ssize(numbers) > options.limits.max_pages) {
+    throw Error{
+        Code::limit_exceeded,
+        concat(numbers.size(), " pages are more than the limit of ", options.limits.max_pages),
+        "choose some with --pages, or raise --max-pages"};
+  }
+  return numbers;
+}
+
+Document parse_file(const File& file, const ParseOptions& options, const std::stop_token& stop) {
+  TraceSpan span{"parse"};
+  const PageSelection selection{options.pages};
+  FileReader reader{file, options, stop};
+  const FileSummary& summary = reader.summary();
+
+  Document document{.page_count = summary.page_count, .warnings = summary.warnings};
+  for (const auto& [name, value] : summary.metadata) document.metadata[name] = value;
+  document.options = shaping_options(options);
+  const std::vector<int> numbers = select_pages(selection, options, document);
+  span.set_count(std::ssize(numbers));
+
+  document.pages.resize(numbers.size());
+  std::vector<PageLayout> layouts(numbers.size());
+  std::mutex mutex;
+  int done = 0;
+  reader.read_pages(numbers, [&](size_t index, PageReading reading) {
+    document.pages[index] = reading.content.page;
+    {
+      const TraceSpan layout_span{"parse.layout", 1};
+      layouts[index] = analyse_page(reading.content);
+    }
+    const std::lock_guard lock{mutex};
+    std::ranges::move(reading.warnings, std::back_inserter(document.warnings));
+    if (options.on_pages) options.on_pages(++done, static_cast<int>(numbers.size()));
+  });
+  std::ranges::stable_sort(document.warnings, {}, &Warning::page);
+
+  const TraceSpan assemble_span{"parse.assemble", std::ssize(numbers)};
+  document.blocks =
+      assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
+  return document;
+}
+
+}  // namespace
+
+Document parse(const fs::path& path, const ParseOptions& options, const std::stop_token& stop) {
+  check_options(options);
+  return parse_file(open_seekable(path, options.limits), options, stop);
+}
+
+Document parse_bytes(std::string_view pdf, const ParseOptions& options,
+                     const std::stop_token& stop) {
+  check_options(options);
+  check_size(pdf.size(), options.limits);
+  File file = memory_file();
+  file.write(pdf);
+  return parse_file(file, options, stop);
+}
+
+}  // namespace octavo

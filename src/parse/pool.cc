@@ -1,0 +1,151 @@
+#include "parse/pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/library.h"
+#include "parse/wire.h"
+
+namespace octavo::parsing {
+namespace {
+
+// How often a wait looks at the stop token and the limits. Time is counted in these steps, so
+// that a suspended program or machine does not make a page late.
+constexpr std::chrono::milliseconds watch_interval{10};
+constexpr int bytes_per_mb = 1 << 20;
+
+class Pool {
+ public:
+  // Never destroyed, because other threads may still be parsing at exit.
+  static Pool& shared() {
+    static Pool* const pool = [] {
+      pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); },
+                     [] { shared().forget_after_fork(); });
+      std::atexit([] { shared().retire_idle(); });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  HelperProcess* borrow() {
+    // The lock is held while spawning, so that a fork cannot copy a socket that is not listed yet.
+    const std::lock_guard lock{mutex_};
+    while (!idle_.empty()) {
+      HelperProcess* process = idle_.back();
+      idle_.pop_back();
+      const bool died = process->socket().wait({});  // An idle worker has nothing else to say.
+      if (!died) return process;
+      erase(process);
+    }
+    return all_
+        .emplace_back(std::make_unique<HelperProcess>(runtime_folder() / "octavo-pdf-worker"))
+        .get();
+  }
+
+  void give_back(HelperProcess* process) {
+    const std::lock_guard lock{mutex_};
+    idle_.push_back(process);
+  }
+
+  void retire(HelperProcess* process) {
+    process->finish();
+    const std::lock_guard lock{mutex_};
+    erase(process);
+  }
+
+ private:
+  void erase(HelperProcess* process) {
+    std::erase_if(all_, [&](const auto& owned) { return owned.get() == process; });
+  }
+
+  // Workers would end by themselves; waiting for them puts their time in this program's account.
+  void retire_idle() {
+    const std::lock_guard lock{mutex_};
+    for (HelperProcess* process : std::exchange(idle_, {})) erase(process);
+  }
+
+  // A copy of a socket in the child would keep the parent's worker alive after the parent.
+  void forget_after_fork() {
+    for (const auto& process : all_) process->disown();
+    all_.clear();
+    idle_.clear();
+    mutex_.unlock();
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<HelperProcess>> all_;
+  std::vector<HelperProcess*> idle_;
+};
+
+size_t replies_to(const Request& request) {
+  if (const auto* pages = std::get_if<ReadPages>(&request)) return pages->numbers.size();
+  return std::holds_alternative<CloseFile>(request) ? 0 : 1;
+}
+
+}  // namespace
+
+Worker::Worker(const ParseLimits& limits, std::stop_token stop)
+    : process_(Pool::shared().borrow()), limits_(limits), stop_(std::move(stop)) {}
+
+Worker::~Worker() {
+  if (replies_owed_ > 0) {
+    Pool::shared().retire(process_);
+  } else {
+    send(CloseFile{});
+    Pool::shared().give_back(process_);
+  }
+}
+
+void Worker::send(const Request& request, int attached) {
+  replies_owed_ += replies_to(request);
+  process_->socket().send(wire::Writer::message(request), attached);  // receive() sees a failure.
+}
+
+Reply Worker::next_reply() {
+  waited_ = {};
+  wire::Length length = 0;
+  receive_exactly(reinterpret_cast<char*>(&length), sizeof length);
+  if (length / bytes_per_mb > static_cast<wire::Length>(limits_.worker_memory_mb)) {
+    throw WorkerLost{WorkerLost::Reason::crash, "the PDF worker sent a malformed message"};
+  }
+  const auto body = std::make_unique_for_overwrite<char[]>(length);
+  receive_exactly(body.get(), length);
+  auto reply = wire::Reader::message<Reply>({body.get(), length});
+  --replies_owed_;
+  return reply;
+}
+
+void Worker::receive_exactly(char* buffer, size_t size_bytes) {
+  for (size_t filled = 0; filled < size_bytes;) {
+    throw_if_stopped(stop_);
+    if (!process_->socket().wait(watch_interval)) {
+      waited_ += watch_interval;
+      check_limits();
+    } else if (const size_t got =
+                   process_->socket().receive(buffer + filled, size_bytes - filled)) {
+      filled += got;
+    } else {
+      throw WorkerLost{WorkerLost::Reason::crash,
+                       concat("the PDF worker crashed (", process_->finish(), ")")};
+    }
+  }
+}
+
+void Worker::check_limits() const {
+  if (waited_ >= std::chrono::seconds{limits_.page_timeout_s}) {
+    throw WorkerLost{WorkerLost::Reason::timeout,
+                     concat("reading took more than ", limits_.page_timeout_s, " s"),
+                     "raise --page-timeout"};
+  }
+  if (process_->private_bytes() / bytes_per_mb >= static_cast<uint64_t>(limits_.worker_memory_mb)) {
+    throw WorkerLost{WorkerLost::Reason::memory,
+                     concat("reading took more than ", limits_.worker_memory_mb, " MB of memory"),
+                     "raise --worker-memory"};
+  }
+}
+
+}  // namespace octavo::parsing

@@ -1,0 +1,81 @@
+// What the library and a PDF worker say to each other. A worker holds one file at a time, and may
+// answer with a Refusal in place of any reply.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "octavo/parse.h"
+#include "parse/content.h"
+
+namespace octavo::parsing {
+
+// Comes with the file's descriptor, and is answered by a FileSummary.
+struct OpenFile {
+  std::string password;
+  ParseLimits limits;
+  bool wants_outline = false;
+};
+
+// Answered by a PageReading for each, in order.
+struct ReadPages {
+  std::vector<int> numbers;
+};
+
+// Not answered.
+struct CloseFile {};
+
+struct MetadataEntry {
+  std::string name;
+  std::string value;
+};
+
+struct FileSummary {
+  int page_count = 0;
+  std::vector<MetadataEntry> metadata;
+  std::vector<OutlineEntry> outline;
+  std::vector<Warning> warnings;
+};
+
+struct PageReading {
+  PageContent content;
+  std::vector<Warning> warnings;
+};
+
+// An Error in transit.
+struct Refusal {
+  Code code = Code::damaged;
+  std::string cause;
+  std::string remedy;
+};
+
+using Request = std::variant<OpenFile, ReadPages, CloseFile>;
+using Reply = std::variant<Refusal, FileSummary, PageReading>;
+
+// A structured binding fails to compile when its struct gains a field, so none is forgotten.
+#define OCTAVO_MEMBERS(Type, ...)  \
+  inline auto members(Type& all) { \
+    auto& [__VA_ARGS__] = all;     \
+    return std::tie(__VA_ARGS__);  \
+  }
+OCTAVO_MEMBERS(OpenFile, password, limits, wants_outline)
+OCTAVO_MEMBERS(ReadPages, numbers)
+OCTAVO_MEMBERS(MetadataEntry, name, value)
+OCTAVO_MEMBERS(FileSummary, page_count, metadata, outline, warnings)
+OCTAVO_MEMBERS(PageReading, content, warnings)
+OCTAVO_MEMBERS(Refusal, code, cause, remedy)
+OCTAVO_MEMBERS(PageContent, page, glyphs, fonts, rules, shapes, links, tags)
+OCTAVO_MEMBERS(Font, name, bold, italic, monospace)
+OCTAVO_MEMBERS(Link, box, target)
+OCTAVO_MEMBERS(Tag, role, parent)
+OCTAVO_MEMBERS(OutlineEntry, title, level, page)
+
+}  // namespace octavo::parsing
+
+namespace octavo {
+OCTAVO_MEMBERS(Warning, page, code, message)
+}  // namespace octavo
+
+#undef OCTAVO_MEMBERS

@@ -1,0 +1,41 @@
+// Reading one file's pages on several workers, so that a page that fails costs only itself.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+
+#include "base/files.h"
+#include "parse/pool.h"
+
+namespace octavo::parsing {
+
+class FileReader {
+ public:
+  // Opens the file in a first worker. The arguments outlive the reader.
+  FileReader(const File& file, const ParseOptions& options, const std::stop_token& stop);
+
+  const FileSummary& summary() const { return summary_; }
+
+  // Calls take(index, reading) once for each of `numbers`, from several threads and in any order.
+  // A page that could not be read comes empty, with a warning.
+  using TakePage = std::function<void(size_t, PageReading)>;
+  void read_pages(std::span<const int> numbers, const TakePage& take);
+
+ private:
+  class Backlog;
+
+  // Opens the file in a new worker.
+  FileSummary open(std::unique_ptr<Worker>& worker, bool wants_outline) const;
+  void read_share(std::unique_ptr<Worker>& worker, Backlog& backlog, const TakePage& take) const;
+
+  const File& file_;
+  const ParseOptions& options_;
+  std::stop_source abandon_;  // Set by the caller's token, or by the first thread to fail.
+  std::stop_callback<std::function<void()>> forward_stop_;
+  std::unique_ptr<Worker> first_worker_;
+  FileSummary summary_;
+};
+
+}  // namespace octavo::parsing

@@ -1,0 +1,38 @@
+set(OCTAVO_PDFIUM "" CACHE FILEPATH "libpdfium.so; by default that of Python's pypdfium2")
+set(pdfium ${OCTAVO_PDFIUM})
+if(NOT pdfium)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import pypdfium2_raw; print(pypdfium2_raw.__path__[0])"
+    OUTPUT_VARIABLE package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(pdfium ${package}/libpdfium.so)
+endif()
+if(NOT EXISTS ${pdfium})
+  message(FATAL_ERROR "Octavo needs PDFium: pip install pypdfium2, or set OCTAVO_PDFIUM.")
+endif()
+
+# The worker loads a copy beside itself, since pip builds in an environment that it then deletes.
+set(pdfium_copy ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/libpdfium.so)
+configure_file(${pdfium} ${pdfium_copy} COPYONLY)
+install(PROGRAMS ${pdfium_copy} DESTINATION ${OCTAVO_RUNTIME_DESTINATION})
+add_library(pdfium SHARED IMPORTED)
+set_target_properties(pdfium PROPERTIES IMPORTED_LOCATION ${pdfium_copy} IMPORTED_NO_SONAME ON)
+
+# The stages that need no PDFium, apart so that tests can call them.
+octavo_library(parse_repair
+  fonts.cc
+  unicode.cc
+)
+target_link_libraries(octavo_parse_repair PRIVATE octavo::base ${OCTAVO_ICU})
+
+add_executable(octavo-pdf-worker
+  drawing.cc
+  main.cc
+  objects.cc
+  page.cc
+  pdf_file.cc
+  tags.cc
+  text.cc
+)
+target_link_libraries(octavo-pdf-worker PRIVATE octavo::parse_repair octavo::base pdfium)
+octavo_runtime(octavo-pdf-worker)

@@ -1,0 +1,75 @@
+// octavo-pdf-worker: the only process in which PDFium runs. See parse/protocol.h.
+#include <cstdio>
+#include <optional>
+
+#include "base/process.h"
+#include "parse/wire.h"
+#include "parse/worker/page.h"
+
+namespace octavo::parsing {
+namespace {
+
+class Server {
+ public:
+  void run() {
+    wire::Length length = 0;
+    Descriptor attached;
+    while (receive(reinterpret_cast<char*>(&length), sizeof length, attached)) {
+      std::string body(length, '\0');
+      if (!receive(body.data(), length, attached)) return;
+      const auto request = wire::Reader::message<Request>(body);
+      if (const auto* pages = std::get_if<ReadPages>(&request)) {
+        for (const int number : pages->numbers) {
+          answer([&] { return read_page(file_.value(), number, options_); });
+        }
+      } else if (const auto* options = std::get_if<OpenFile>(&request)) {
+        options_ = *options;
+        answer([&] {
+          return file_.emplace(std::move(attached), options_.password).summarise(options_);
+        });
+      } else {
+        file_.reset();
+      }
+    }
+  }
+
+ private:
+  bool receive(char* buffer, size_t size_bytes, Descriptor& attached) {
+    for (size_t filled = 0; filled < size_bytes;) {
+      const size_t got = socket_.receive(buffer + filled, size_bytes - filled, &attached);
+      if (got == 0) return false;
+      filled += got;
+    }
+    return true;
+  }
+
+  template <class Work>
+  void answer(Work work) {
+    Reply reply;
+    try {
+      reply = work();
+    } catch (const Error& error) {
+      reply = Refusal{error.code(), error.cause(), error.remedy()};
+    }
+    socket_.send(wire::Writer::message(reply));
+  }
+
+  Socket socket_ = connect_to_parent();
+  OpenFile options_;
+  std::optional<PdfFile> file_;
+};
+
+}  // namespace
+}  // namespace octavo::parsing
+
+int main() {
+  try {
+    octavo::parsing::Server server;
+    octavo::parsing::pdfium::FPDF_InitLibrary();
+    server.run();
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "octavo-pdf-worker: %s\n", error.what());
+    return 2;
+  }
+}

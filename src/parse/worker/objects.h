@@ -1,0 +1,35 @@
+// The objects that a page draws, with nested drawings opened up.
+#pragma once
+
+#include <vector>
+
+#include "parse/worker/transform.h"
+
+namespace octavo::parsing {
+
+// What an object takes from the drawings and the marked content around it.
+struct Setting {
+  pdfium::Matrix to_shown;
+  Box clip;
+  int content_id = -1;  // By which the structure tree knows it.
+  enum class Role : uint8_t { content, artifact, watermark } role = Role::content;
+};
+
+struct PlacedObject {
+  pdfium::Object* object = nullptr;
+  int type = 0;
+  Setting setting;
+};
+
+// In the order drawn. Throws when drawings are nested deeper than `max_nesting`.
+std::vector<PlacedObject> list_objects(pdfium::Page* page, const Setting& whole_page,
+                                       int max_nesting);
+
+struct Paint {
+  uint32_t color = 0;  // 0xRRGGBB.
+  uint32_t alpha = 255;
+};
+Paint fill_of(pdfium::Object* object);
+Paint stroke_of(pdfium::Object* object);
+
+}  // namespace octavo::parsing

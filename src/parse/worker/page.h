@@ -1,0 +1,11 @@
+// Reading one page from start to end.
+#pragma once
+
+#include "parse/protocol.h"
+#include "parse/worker/pdf_file.h"
+
+namespace octavo::parsing {
+
+PageReading read_page(PdfFile& file, int number, const OpenFile& options);
+
+}  // namespace octavo::parsing

@@ -1,0 +1,15 @@
+// Conversions between encodings. What is not valid becomes U+FFFD.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace octavo::parsing {
+
+inline constexpr char32_t replacement_character = 0xFFFD;
+
+std::string to_utf8(std::u16string_view text);
+std::u16string to_utf16(std::string_view utf8);
+std::u32string to_utf32(std::u16string_view text);
+
+}  // namespace octavo::parsing
