@@ -14,3 +14,10 @@ target_include_directories(octavo_queue SYSTEM PRIVATE ${OCTAVO_XXHASH_INCLUDE})
 target_link_libraries(octavo_queue PRIVATE octavo::base)
 
 octavo_tests(queue octavo::queue)
+
+if(OCTAVO_BENCHMARKS)
+  octavo_need(OCTAVO_SQLITE sqlite3.h libsqlite3-dev sqlite3)
+  add_executable(queue_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/queue.cc)
+  target_include_directories(queue_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(queue_benchmark PRIVATE octavo::queue octavo::base ${OCTAVO_SQLITE})
+endif()

@@ -216,7 +216,7 @@ std::string SegmentName::text() const {
     const std::string digits = std::to_string(value);
     return std::string(name_digits - digits.size(), '0') + digits;
   };
-  return concat(padded(epoch), "-", padded(number), ".log");
+  return concat(padded(epoch), "-", padded(number), ".seg");
 }
 
 std::string encode_header(const SegmentHeader& header) {
