@@ -1,1 +1,4 @@
-target_sources(octavo_parse PRIVATE layout.cc)
+target_sources(octavo_parse PRIVATE
+  assemble.cc bidi.cc figures.cc furniture.cc glyphs.cc headings.cc hyphens.cc joins.cc kinds.cc
+  layout.cc levels.cc lines.cc lists.cc outline.cc paragraphs.cc patterns.cc runs.cc sheet.cc
+  text.cc zones.cc)

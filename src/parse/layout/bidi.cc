@@ -25,7 +25,7 @@ std::vector<int32_t> reading_order(const std::u16string& shown, bool right_to_le
                 right_to_left ? UBIDI_RTL : UBIDI_LTR, nullptr, &status);
   ubidi_getVisualMap(bidi.getAlias(), order.data(), &status);
   if (U_FAILURE(status)) {
-    throw Error{Code::internal, concat("ICU cannot reorder a line: ", u_errorName(status))};
+    throw Error{Code::unsupported, concat("ICU cannot reorder a line: ", u_errorName(status))};
   }
   return order;
 }

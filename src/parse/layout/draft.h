@@ -33,13 +33,15 @@ struct Draft {
   float indent = 0;       // From its column's leading edge to its first line, in points.
   float space_above = 0;  // White to the neighbour in its column, in ems beyond the usual leading.
   float space_below = 0;
-  uint32_t marker_bytes = 0;  // A list item's marker is still at the start of its text.
+  float text_indent = 0;  // Likewise to a list item's text, after its marker.
   int stated_level = 0;       // A heading's level in the tags or the outline.
   Edge edge = Edge::none;
   bool centred = false;
   bool first_line_indented = false;
   bool last_line_full = false;
   bool opens_column = false;  // No running text is above it in its column.
+  bool starts_raised = false;  // With a superscript.
+  bool turned = false;  // Runs another way than most of its page.
   bool artifact = false;      // Tagged as no part of the content.
   bool spread = false;        // Has gaps wider than any between words, as a form's row does.
 

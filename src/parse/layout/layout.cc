@@ -1,40 +1,145 @@
+// The stages that one page goes through. assemble.cc has those of the whole document.
 #include "parse/layout/layout.h"
 
-#include <unicode/utf8.h>
-
-#include <algorithm>
-#include <cmath>
+#include "parse/layout/characters.h"
+#include "parse/layout/figures.h"
+#include "parse/layout/glyphs.h"
+#include "parse/layout/kinds.h"
+#include "parse/tables/tables.h"
 
 namespace octavo::parsing {
+namespace {
 
-PageLayout analyse_page(const PageContent& content) {
-  PageLayout layout{.page = content.page};
-  const Glyph* previous = nullptr;
-  for (const Glyph& glyph : content.glyphs) {
-    const float drop = previous ? std::abs(glyph.baseline - previous->baseline) : 0;
-    if (!previous || drop > 1.6F * glyph.size) {
-      layout.blocks.push_back({.places = {{content.page.number, glyph.box}}});
-    } else if (glyph.space_before || drop > 0.5F * glyph.size) {
-      layout.blocks.back().text += ' ';
-    }
-    Block& block = layout.blocks.back();
-    char bytes[U8_MAX_LENGTH];
-    int length = 0;
-    U8_APPEND_UNSAFE(bytes, length, glyph.code);
-    block.text.append(bytes, length);
-    Box& box = block.places[0].box;
-    box = {std::min(box.x0, glyph.box.x0), std::min(box.y0, glyph.box.y0),
-           std::max(box.x1, glyph.box.x1), std::max(box.y1, glyph.box.y1)};
-    previous = &glyph;
-  }
-  return layout;
+constexpr float open_space_em = 3;  // Stands for the white at the top or foot of a column.
+constexpr float min_watermark_points = 24;
+
+void append(std::vector<Inset>& insets, std::vector<Inset> more) {
+  std::ranges::move(more, std::back_inserter(insets));
 }
 
-std::vector<Block> assemble(std::vector<PageLayout> pages, std::span<const OutlineEntry>,
-                            const LayoutOptions&) {
-  std::vector<Block> blocks;
-  for (PageLayout& page : pages) std::ranges::move(page.blocks, std::back_inserter(blocks));
-  return blocks;
+float space_between(const Paragraph& upper, const Paragraph& lower, const Leading& leading) {
+  const Line& above = upper.lines.back();
+  const Line& below = lower.lines.front();
+  const float em = std::min(above.style.size, below.style.size);
+  const float usual = leading.at_size(em) + 0.75F * (below.style.size - em);
+  return (below.baseline - above.baseline - usual) / em;
+}
+
+void add_column(const Sheet& sheet, const Zone& zone, const Column& column, const Leading& leading,
+                std::span<Inset> insets, std::vector<Draft>& drafts) {
+  std::vector<size_t> order = zone.insets;
+  const auto height_of = [&insets](size_t inset) { return middle_y(insets[inset].box); };
+  std::ranges::stable_sort(order, {}, height_of);
+  std::vector<float> stops(order.size());
+  std::ranges::transform(order, stops.begin(), height_of);
+
+  const std::vector<Paragraph> paragraphs = find_paragraphs(sheet, column, leading, stops);
+  size_t placed = 0;
+  const auto add_insets_above = [&](float y) {
+    for (; placed < order.size() && stops[placed] < y; ++placed) {
+      drafts.push_back(std::move(insets[order[placed]].draft));
+    }
+  };
+  for (size_t index = 0; index < paragraphs.size(); ++index) {
+    const Paragraph& paragraph = paragraphs[index];
+    add_insets_above(paragraph.lines.front().baseline);
+    Draft& draft = drafts.emplace_back(make_draft(sheet, column, paragraph));
+    draft.edge = zone.edge;
+    draft.opens_column = index == 0;
+    draft.space_above =
+        index > 0 ? space_between(paragraphs[index - 1], paragraph, leading) : open_space_em;
+    draft.space_below = index + 1 < paragraphs.size()
+                            ? space_between(paragraph, paragraphs[index + 1], leading)
+                            : open_space_em;
+  }
+  add_insets_above(far_away);
+}
+
+std::vector<Draft> analyse_sheet(Sheet& sheet, bool has_figures) {
+  std::vector<Inset> insets = take_tables(sheet);
+  if (has_figures) append(insets, take_figures(sheet));
+  const std::vector<Run> runs = find_runs(sheet.words);
+  std::vector<Zone> zones = find_zones(sheet, runs, insets);
+  std::vector<Column> columns;
+  columns.reserve(zones.size());
+  for (Zone& zone : zones) columns.push_back(make_column(sheet, std::move(zone.runs)));
+  const Leading leading(columns);
+  std::vector<Draft> drafts;
+  for (size_t index = 0; index < zones.size(); ++index) {
+    add_column(sheet, zones[index], columns[index], leading, insets, drafts);
+  }
+  mark_contents(drafts);
+  mark_footnotes(sheet, drafts);
+  return drafts;
+}
+
+// Slanted glyphs are read in the order drawn: a stamp across the page, or the labels of a chart.
+std::vector<Draft> slanted_drafts(const PageContent& content) {
+  std::vector<Draft> drafts;
+  const Glyph* previous = nullptr;
+  for (const Glyph& glyph : content.glyphs) {
+    if (glyph.flow != Flow::slanted) continue;
+    const float gap = previous ? -std::min(overlap_x(previous->box, glyph.box),
+                                           overlap_y(previous->box, glyph.box))
+                               : far_away;
+    if (!previous || gap > 2 * glyph.size || !within(previous->size, glyph.size, 0.2F)) {
+      Draft& draft = drafts.emplace_back();
+      draft.block.places = {{content.page.number, glyph.box}};
+      draft.style.size = rounded_size(glyph.size);
+      draft.line_count = 1;
+      draft.set_kind(BlockKind::paragraph, "slanted text");
+    } else if (glyph.space_before) {
+      drafts.back().block.text += ' ';
+    }
+    Block& block = drafts.back().block;
+    append_utf8(block.text, glyph.code);
+    block.places[0].box = unite(block.places[0].box, glyph.box);
+    previous = &glyph;
+  }
+  return drafts;
+}
+
+// Adds text that runs another way than most of its page. In a figure, it is one of the labels.
+void add_turned(std::vector<Draft> turned, std::vector<Draft>& drafts) {
+  std::vector<size_t> figures;
+  for (size_t index = 0; index < drafts.size(); ++index) {
+    if (drafts[index].block.kind == BlockKind::figure) figures.push_back(index);
+  }
+  for (Draft& draft : turned) {
+    const auto figure = std::ranges::find_if(figures, [&](size_t index) {
+      return holds_middle(grow(drafts[index].box(), 3 * draft.style.size), draft.box());
+    });
+    if (figure == figures.end() || draft.block.kind != BlockKind::paragraph) {
+      draft.turned = true;
+      drafts.push_back(std::move(draft));
+      continue;
+    }
+    Block& block = drafts[*figure].block;
+    if (!block.text.empty()) block.text += ' ';
+    block.text += draft.block.text;
+    block.places[0].box = unite(block.places[0].box, draft.box());
+  }
+}
+
+}  // namespace
+
+PageLayout analyse_page(PageContent content) {
+  clean_glyphs(content);
+  std::vector<Sheet> sheets = make_sheets(content);
+  const bool has_level_text = !sheets.front().words.empty();
+  PageLayout layout{content.page, analyse_sheet(sheets.front(), true)};
+  for (Sheet& sheet : std::span(sheets).subspan(1)) {
+    add_turned(analyse_sheet(sheet, false), layout.drafts);
+  }
+  std::vector<Draft> slanted = slanted_drafts(content);
+  for (Draft& draft : slanted) {
+    if (has_level_text &&
+        draft.style.size >= std::max(min_watermark_points, 2 * sheets.front().body_size)) {
+      draft.set_kind(BlockKind::watermark, "large and slanted");
+    }
+  }
+  add_turned(std::move(slanted), layout.drafts);
+  return layout;
 }
 
 }  // namespace octavo::parsing

@@ -6,21 +6,16 @@
 
 #include "octavo/document.h"
 #include "parse/content.h"
+#include "parse/layout/draft.h"
 
 namespace octavo::parsing {
-
-// What is kept of a page until the whole document has been read.
-struct PageLayout {
-  Page page;
-  std::vector<Block> blocks;
-};
 
 struct LayoutOptions {
   bool merge_tables = true;  // A table that goes on over pages becomes one block.
 };
 
 // All that one page can decide alone. Pure, so pages may be analysed on any thread as they arrive.
-PageLayout analyse_page(const PageContent& content);
+PageLayout analyse_page(PageContent content);
 
 // The decisions that need every page, in time linear in their number. `pages` are in page order
 // and may have gaps.

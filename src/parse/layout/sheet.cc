@@ -21,12 +21,24 @@ bool is_math_font(std::string_view name) {
   return std::ranges::any_of(parts, [name](auto part) { return name.find(part) != name.npos; });
 }
 
-Typeface describe(const Font& font) {
+// Nearly all in a monospace font, yet with few of the signs that programs are full of.
+bool is_typewritten(const PageContent& content) {
+  size_t monospace = 0;
+  size_t signs = 0;
+  for (const Glyph& glyph : content.glyphs) {
+    if (!content.fonts[glyph.font].monospace) continue;
+    ++monospace;
+    signs += is_one_of(glyph.code, U"{}[]()<>=_#$\\/|\"");
+  }
+  return monospace * 10 > content.glyphs.size() * 8 && signs * 40 < monospace;
+}
+
+Typeface describe(const Font& font, bool typewritten) {
   const bool math = is_math_font(font.name);
   return {.id = static_cast<uint32_t>(std::hash<std::string>{}(font.name)),
           .bold = font.bold && !math,
           .italic = font.italic && !math,
-          .monospace = font.monospace && !math,
+          .monospace = font.monospace && !math && !typewritten,
           .math = math};
 }
 
@@ -90,7 +102,8 @@ Sheet make_sheet(const PageContent& content, Flow flow) {
   sheet.shapes = turned(sheet, content.shapes);
   sheet.links = turned(sheet, content.links);
   std::ranges::stable_sort(sheet.links, {}, [](const Link& link) { return link.box.y0; });
-  for (const Font& font : content.fonts) sheet.typefaces.push_back(describe(font));
+  const bool typewritten = is_typewritten(content);
+  for (const Font& font : content.fonts) sheet.typefaces.push_back(describe(font, typewritten));
   find_words(sheet);
   return sheet;
 }
@@ -139,6 +152,12 @@ std::vector<Word> take_words(Sheet& sheet, const std::vector<bool>& taken) {
   }
   sheet.words.resize(kept);
   return words;
+}
+
+std::string spell_word(const Sheet& sheet, const Word& word) {
+  std::string text;
+  for (const Glyph& glyph : sheet.glyphs(word)) append_utf8(text, glyph.code);
+  return text;
 }
 
 Box bounds(std::span<const Word> words) {

@@ -62,6 +62,9 @@ std::vector<Sheet> make_sheets(const PageContent& content);
 // Removes the words whose flag is set and returns them, in the order drawn.
 std::vector<Word> take_words(Sheet& sheet, const std::vector<bool>& taken);
 
+// The word's characters in the order drawn.
+std::string spell_word(const Sheet& sheet, const Word& word);
+
 Box bounds(std::span<const Word> words);
 
 }  // namespace octavo::parsing

@@ -1,0 +1,197 @@
+// A heading is short, stands out from the running text, and introduces what follows it.
+#include <map>
+
+#include "parse/layout/characters.h"
+#include "parse/layout/geometry.h"
+#include "parse/layout/patterns.h"
+#include "parse/layout/stages.h"
+
+namespace octavo::parsing {
+namespace {
+
+constexpr size_t max_heading_bytes = 220;
+constexpr float larger_share = 1.12F;
+constexpr float much_larger_share = 1.35F;
+
+struct Wording {
+  int letters = 0;
+  int others = 0;
+  int words = 1;
+};
+
+Wording count_wording(std::string_view text) {
+  Wording wording;
+  while (!text.empty()) {
+    const char32_t c = take_first(text);
+    if (c == ' ') {
+      ++wording.words;
+    } else {
+      ++(is_letter(c) || is_mark(c) ? wording.letters : wording.others);
+    }
+  }
+  return wording;
+}
+
+bool is_note(std::string_view text) {
+  const std::string word = comparable(first_word(text));
+  const bool labelled = first_word(text).ends_with(':') && word.size() + 2 < text.size();
+  return labelled && (word == "source" || word == "sources" || word == "note" || word == "notes" ||
+                      word == "keywords");
+}
+
+bool has_heading_form(const Draft& draft) {
+  const std::string_view text = draft.block.text;
+  const BlockKind kind = draft.block.kind;
+  if (kind != BlockKind::paragraph && kind != BlockKind::list_item) return false;
+  if (text.size() > max_heading_bytes || draft.line_count > 4 || draft.turned) return false;
+  const ListMarker::Kind marker = list_marker(text).kind;
+  if (marker == ListMarker::Kind::bullet || marker == ListMarker::Kind::dash ||
+      marker == ListMarker::Kind::citation) {
+    return false;
+  }
+  const SectionNumber number = section_number(text);
+  if (number.kind == SectionNumber::Kind::named && !draft.spread) return true;
+  const Wording wording = count_wording(text.substr(number.bytes));
+  return wording.letters >= 2 && wording.letters > wording.others && !is_note(text) &&
+         text.find('@') == text.npos && text.find("://") == text.npos;
+}
+
+bool is_body_like(const Draft& draft) {
+  return draft.line_count >= 2 && draft.block.text.size() > 100;
+}
+
+// The draft that a heading at `index` would introduce, or null.
+const Draft* following(std::span<const Draft> drafts, size_t index) {
+  for (size_t next = index + 1; next < drafts.size() && next < index + 8; ++next) {
+    const BlockKind kind = drafts[next].block.kind;
+    if (!is_furniture(kind) && kind != BlockKind::footnote) return &drafts[next];
+  }
+  return nullptr;
+}
+
+// Points for how far the type stands out from `text`, the type that it is read against.
+float prominence(const Style& style, const Style& text) {
+  const float ratio = style.size / std::max(text.size, 1.0F);
+  float points = ratio >= much_larger_share ? 4 : ratio >= larger_share ? 3 : ratio > 1.04F ? 1 : 0;
+  if (ratio < 0.93F) points -= ratio < 0.8F ? 3 : 1;
+  if (style.bold && !text.bold) {
+    points += 3;
+  } else if (style.italic && !text.italic) {
+    points += 1;
+  } else if (style.font != text.font) {
+    points += 1;
+  }
+  if (style.capitals && !text.capitals) points += 2;
+  if (style.color != text.color) points += 1;
+  return points;
+}
+
+float wording_points(const Draft& draft) {
+  const std::string_view text = draft.block.text;
+  const SectionNumber number = section_number(text);
+  const std::string_view title = text.substr(number.bytes);
+  const int words = count_wording(title).words;
+  float points = 0;
+  if (number) points += number.depth > 1 || number.kind == SectionNumber::Kind::named ? 2 : 1;
+  if (is_standard_section(title)) points += 2;
+  if (is_lower(first_character(title))) points -= 2;
+  if (text.ends_with('.')) points -= words > 6 ? 2.5F : 1;
+  if (text.ends_with(',') || text.ends_with(';')) points -= 3;
+  if (text.ends_with(':')) points -= words > 6 ? 2 : 0.5F;
+  if (is_one_of(first_character(text), U"(“\"[")) points -= 1;
+  if (words > 14) points -= 1;
+  if (draft.line_count > 2) points -= draft.line_count - 2;
+  if (draft.spread) points -= 3;
+  return points;
+}
+
+float placing_points(std::span<const Draft> drafts, size_t index, const Style& body) {
+  const Draft& draft = drafts[index];
+  const Draft* next = following(drafts, index);
+  const bool large = draft.style.size >= larger_share * body.size;
+  float points = draft.space_above > 0.3F ? 0.5F : -1;
+  if (draft.edge != Edge::none && !large && !section_number(draft.block.text)) points -= 1.5F;
+  if (draft.edge == Edge::bottom || !next) return points - 3;
+  if (next->line_count > 0 && next->style == draft.style && !large) points -= 1;
+  if (is_body_like(*next) && draft.space_below < draft.space_above) points += 0.5F;
+  if (next->block.kind == BlockKind::figure && !large) points -= 1;
+  if (index > 0 && drafts[index - 1].block.kind == BlockKind::caption &&
+      drafts[index - 1].line_count == 1 && draft.space_above < 0.8F) {
+    points -= 3;  // The title under a caption's label.
+  }
+  return points;
+}
+
+constexpr float heading_points = 3;
+
+// Between a paper's title and its abstract stand the authors, often in large or bold type.
+void demote_authors(std::span<Draft> drafts) {
+  const auto on_first_page = [&](const Draft& draft) { return draft.page() == drafts[0].page(); };
+  const std::span<Draft> page(drafts.begin(), std::ranges::find_if_not(drafts, on_first_page));
+  const auto abstract = std::ranges::find_if(page, [](const Draft& draft) {
+    return comparable(std::string_view(draft.block.text).substr(0, 16)).starts_with("abstract");
+  });
+  if (abstract == page.end()) return;
+  const std::span<Draft> front(page.begin(), abstract);
+  const auto heading_size = [](const Draft& draft) {
+    return draft.block.kind == BlockKind::heading ? draft.style.size : 0;
+  };
+  const auto title = std::ranges::max_element(front, {}, heading_size);
+  for (Draft& draft : front) {
+    if (&draft != &*title && draft.block.kind == BlockKind::heading && draft.stated_level == 0) {
+      draft.set_kind(BlockKind::paragraph, "between the title and the abstract");
+    }
+  }
+}
+
+// Where an outline or tags name most headings, a style that they never use is seldom a heading's.
+class StatedStyles {
+ public:
+  explicit StatedStyles(std::span<const Draft> drafts) {
+    for (const Draft& draft : drafts) {
+      if (draft.stated_level == 0) continue;
+      ++counts_[draft.style];
+      ++total_;
+    }
+  }
+  float points(const Draft& draft, const Style& body) const {
+    if (total_ < 3 || draft.style.size >= larger_share * body.size) return 0;
+    return section_number(draft.block.text).depth > 1 || is_standard_section(draft.block.text) ? 0 : -1.5F;
+  }
+
+ private:
+  std::map<Style, int> counts_;
+  int total_ = 0;
+};
+
+}  // namespace
+
+void mark_headings(std::vector<Draft>& drafts, const Style& body) {
+  const StatedStyles stated(drafts);
+  for (size_t index = 0; index < drafts.size(); ++index) {
+    Draft& draft = drafts[index];
+    if (!has_heading_form(draft)) continue;
+    const float look = prominence(draft.style, body);
+    const float points = look + wording_points(draft) + placing_points(drafts, index, body) +
+                         stated.points(draft, body);
+    if (draft.stated_level > 0) {
+      draft.set_kind(BlockKind::heading, "tagged as a heading");
+    } else if (points >= heading_points) {
+      draft.set_kind(BlockKind::heading, "short, and stands out from the text");
+    }
+  }
+  demote_authors(drafts);
+  for (Draft& draft : drafts) {
+    if (draft.block.kind != BlockKind::heading) continue;
+    // The weight and slant of a whole heading are no emphasis.
+    for (Span& span : draft.block.spans) {
+      span.bold &= !draft.style.bold;
+      span.italic &= !draft.style.italic;
+    }
+    std::erase_if(draft.block.spans, [](const Span& span) {
+      return !span.bold && !span.italic && !span.code && span.link.empty();
+    });
+  }
+}
+
+}  // namespace octavo::parsing

@@ -1,0 +1,88 @@
+#include "parse/layout/characters.h"
+#include "parse/layout/geometry.h"
+#include "parse/layout/patterns.h"
+#include "parse/layout/stages.h"
+#include "parse/layout/text.h"
+#include "parse/tables/tables.h"
+
+namespace octavo::parsing {
+namespace {
+
+// What a paragraph may flow around.
+bool floats(const Draft& draft) {
+  const BlockKind kind = draft.block.kind;
+  return is_furniture(kind) || kind == BlockKind::footnote || kind == BlockKind::caption ||
+         kind == BlockKind::figure || kind == BlockKind::table || draft.turned;
+}
+
+// Whether `next` stands in a later column than the end of `open`, or on the page after it.
+bool is_across_break(const Draft& open, const Draft& next) {
+  const Place& end = open.block.places.back();
+  if (next.page() != end.page) return next.page() == end.page + 1;
+  return next.box().y0 < end.box.y1 && overlap_x(next.box(), end.box) < 0;
+}
+
+bool text_continues(const Draft& open, const Draft& next, bool interrupted) {
+  const BlockKind kind = open.block.kind;
+  if (kind != BlockKind::paragraph && kind != BlockKind::list_item) return false;
+  if (next.block.kind != BlockKind::paragraph || !open.last_line_full) return false;
+  if (!within(open.style.size, next.style.size, 0.05F) || open.spread || next.spread) return false;
+  if (ends_sentence(open.block.text) || next.page() > open.block.places.back().page + 1) return false;
+  const char32_t first = first_character(next.block.text);
+  if (is_lower(first)) return interrupted || next.opens_column || is_across_break(open, next);
+  return is_across_break(open, next) && !next.first_line_indented && open.line_count > 1 &&
+         open.style.font == next.style.font && !open.block.text.ends_with(':');
+}
+
+bool code_continues(const Draft& open, const Draft& next) {
+  return open.block.kind == BlockKind::code && next.block.kind == BlockKind::code &&
+         is_across_break(open, next);
+}
+
+void join(Draft& open, const Draft& next) {
+  Block& block = open.block;
+  uint32_t begin = block.text.size() + 1;
+  if (block.kind == BlockKind::code) {
+    block.text += '\n' + next.block.text;
+  } else {
+    begin = append_line(block, next.block.text, next.block.spans);
+  }
+  block.places.push_back({next.page(), next.box(), begin});
+  open.line_count += next.line_count;
+  open.last_line_full = next.last_line_full;
+}
+
+}  // namespace
+
+void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
+  size_t kept = 0;
+  Draft* text = nullptr;   // The latest block that does not float.
+  Draft* table = nullptr;  // The latest table, while nothing that counts has followed it.
+  bool interrupted = false;
+  for (Draft& draft : drafts) {
+    const BlockKind kind = draft.block.kind;
+    if (merge_tables && kind == BlockKind::table && table &&
+        draft.page() == table->block.places.back().page + 1 &&
+        continue_table(table->block, draft.block)) {
+      continue;
+    }
+    if (text && !floats(draft) &&
+        (text_continues(*text, draft, interrupted) || (!interrupted && code_continues(*text, draft)))) {
+      join(*text, draft);
+      interrupted = false;
+      table = nullptr;
+      continue;
+    }
+    Draft& placed = drafts[kept++];
+    if (&placed != &draft) placed = std::move(draft);
+    if (is_furniture(kind) || kind == BlockKind::footnote || placed.turned) continue;
+    const bool says_continued = placed.block.text.size() < 200 &&
+                                comparable(placed.block.text).find("continued") != std::string::npos;
+    if (!says_continued) table = kind == BlockKind::table ? &placed : nullptr;
+    interrupted = floats(placed);
+    if (!interrupted) text = &placed;
+  }
+  drafts.resize(kept);
+}
+
+}  // namespace octavo::parsing

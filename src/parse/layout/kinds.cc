@@ -1,0 +1,178 @@
+#include "parse/layout/kinds.h"
+
+#include "parse/layout/characters.h"
+#include "parse/layout/patterns.h"
+#include "parse/layout/text.h"
+
+namespace octavo::parsing {
+namespace {
+
+constexpr float max_code_columns = 120;
+constexpr float footnote_size_share = 0.93F;
+constexpr size_t min_contents_entries = 4;
+
+// Code keeps its lines, its blank lines and its spacing.
+std::string code_text(const Sheet& sheet, std::span<const Line> lines) {
+  float left = far_away;
+  float step = far_away;
+  for (const Line& line : lines) {
+    left = std::min(left, line.box.x0);
+    if (&line != lines.data()) step = std::min(step, line.baseline - (&line - 1)->baseline);
+  }
+  std::string text;
+  for (const Line& line : lines) {
+    if (&line != lines.data()) {
+      const float drop = line.baseline - (&line - 1)->baseline;
+      text += drop > 1.6F * std::min(step, 1.3F * line.style.size) ? "\n\n" : "\n";
+    }
+    float x = left;
+    for (const Word& word : line.words) {
+      const float advance = std::max(width(word.box) / word.length(), 0.4F * word.size);
+      const float spaces = std::clamp((word.box.x0 - x) / advance + 0.6F, 0.0F, max_code_columns);
+      text.append(static_cast<size_t>(spaces), ' ');
+      if (line.right_to_left) break;
+      text += spell_word(sheet, word);
+      x = word.box.x1;
+    }
+    if (line.right_to_left) text += line.text;
+  }
+  return text;
+}
+
+Style common_style(std::span<const Line> lines) {
+  Style style = std::ranges::max_element(lines, {}, &Line::length)->style;
+  for (const Line& line : lines) {
+    if (line.prose_length == 0) continue;
+    style.bold &= line.style.bold;
+    style.italic &= line.style.italic;
+    style.capitals &= line.style.capitals;
+  }
+  return style;
+}
+
+void measure(const Sheet& sheet, const Column& column, std::span<const Line> lines, Draft& draft) {
+  const Line& first = lines.front();
+  const Line& last = lines.back();
+  Box box = no_box;
+  for (const Line& line : lines) {
+    box = unite(box, line.box);
+    const bool after_marker = line.widest_gap == line.first_gap && line.first_word_width < 4 * line.style.size;
+    draft.spread |= line.widest_gap > (after_marker ? 5 : 2) * line.style.size;
+  }
+  draft.block.places = {sheet.place(box)};
+  draft.style = common_style(lines);
+  draft.line_count = static_cast<int>(lines.size());
+  draft.indent = column.lead(first);
+  draft.text_indent = draft.indent + first.first_word_width + first.first_gap;
+  draft.centred = column.is_centred(first) || (lines.size() > 1 && column.is_centred(last));
+  const float rest_indent = lines.size() > 1 ? column.lead(lines[1]) : 0;
+  draft.first_line_indented = draft.indent - rest_indent > 0.6F * first.style.size;
+  draft.last_line_full = column.trail(last) < std::max(2 * last.style.size, width(last.box) / 6) &&
+                         width(last.box) > 8 * last.style.size;
+  draft.starts_raised = first.starts_raised;
+  const TaggedAs tagged = tagged_as(sheet, first);
+  draft.stated_level = tagged.heading_level;
+  draft.artifact = tagged.artifact;
+}
+
+void choose_kind(const Paragraph& paragraph, Draft& draft) {
+  const std::string& text = draft.block.text;
+  const CaptionLabel label = caption_label(text);
+  if (ends_with_leader(text)) {
+    draft.set_kind(BlockKind::contents, "leader dots and a page number");
+  } else if (paragraph.setting == Paragraph::Setting::formula) {
+    draft.set_kind(BlockKind::formula, "mathematics set apart from the text");
+    draft.block.spans.clear();
+  } else if (label.set_off) {
+    draft.set_kind(BlockKind::caption, "begins with the label of a figure or table");
+  } else if (list_marker(text)) {
+    draft.set_kind(BlockKind::list_item, "begins with a bullet or number");
+  } else {
+    draft.set_kind(BlockKind::paragraph, "running text");
+  }
+}
+
+bool is_text(const Draft& draft) {
+  return draft.block.kind == BlockKind::paragraph || draft.block.kind == BlockKind::list_item;
+}
+
+bool starts_with_note_mark(const Draft& draft) {
+  const std::string_view word = first_word(draft.block.text);
+  return draft.starts_raised || is_one_of(first_character(word), U"*∗†‡§¶¹²³") ||
+         (word.size() <= 3 && is_digit(word[0]) && parse_numeral(word));
+}
+
+bool has_rule_above(const Sheet& sheet, const Box& box, float em) {
+  return std::ranges::any_of(sheet.rules, [&](const Rule& rule) {
+    return width(rule.box) > 2 * em && std::abs(rule.box.x0 - box.x0) < 2 * em &&
+           rule.box.y0 < box.y0 + em / 2 && rule.box.y0 > box.y0 - 2 * em;
+  });
+}
+
+std::optional<int> listed_page(const Draft& draft) {
+  const std::string_view text = draft.block.text;
+  const bool entry = draft.block.kind == BlockKind::contents || (is_text(draft) && draft.spread);
+  if (!entry || draft.line_count > 3 || std::ranges::count_if(text, is_digit) > 10) return {};
+  return parse_numeral(last_word(text));
+}
+
+}  // namespace
+
+Draft make_draft(const Sheet& sheet, const Column& column, const Paragraph& paragraph) {
+  Draft draft;
+  measure(sheet, column, paragraph.lines, draft);
+  if (paragraph.setting == Paragraph::Setting::code) {
+    draft.block.text = code_text(sheet, paragraph.lines);
+    draft.set_kind(BlockKind::code, "lines in a monospace font");
+    return draft;
+  }
+  for (const Line& line : paragraph.lines) append_line(draft.block, line.text, line.spans);
+  choose_kind(paragraph, draft);
+  return draft;
+}
+
+void mark_footnotes(const Sheet& sheet, std::span<Draft> drafts) {
+  // Notes may outweigh the text of their page, so they are measured against the text above them.
+  Mode<float> upper_sizes;
+  for (const Draft& draft : drafts) {
+    if (is_text(draft) && sheet.from_page(draft.box()).y0 < sheet.height / 2) {
+      upper_sizes.add(draft.style.size, draft.block.text.size());
+    }
+  }
+  const float text_size = std::max(sheet.body_size, upper_sizes.value_or(0));
+  const auto is_small = [&](const Draft& draft) {
+    return is_text(draft) && draft.style.size < footnote_size_share * text_size;
+  };
+  for (size_t begin = 0, end = 0; begin < drafts.size(); begin = std::max(end, begin + 1)) {
+    for (end = begin; end < drafts.size() && is_small(drafts[end]);) ++end;
+    if (begin == end) continue;
+    const Box last = sheet.from_page(drafts[end - 1].box());
+    const bool ends_column = end == drafts.size() || drafts[end].edge == Edge::bottom ||
+                             sheet.from_page(drafts[end].box()).y0 < last.y0;
+    if (!ends_column || last.y1 < 0.7F * sheet.height) continue;
+    bool in_notes = has_rule_above(sheet, sheet.from_page(drafts[begin].box()), text_size) &&
+                    drafts[begin].edge == Edge::none;
+    for (Draft& draft : drafts.subspan(begin, end - begin)) {
+      const bool marked = starts_with_note_mark(draft) && draft.block.text.size() > 4;
+      in_notes = marked || (in_notes && draft.edge == Edge::none);
+      if (in_notes) draft.set_kind(BlockKind::footnote, "small type at the foot of its column");
+    }
+  }
+}
+
+void mark_contents(std::span<Draft> drafts) {
+  std::vector<Draft*> entries;
+  size_t rising = 0;
+  int previous = 0;
+  for (Draft& draft : drafts) {
+    const std::optional<int> page = listed_page(draft);
+    if (!page) continue;
+    entries.push_back(&draft);
+    rising += *page >= previous;
+    previous = *page;
+  }
+  if (entries.size() < min_contents_entries || rising * 5 < entries.size() * 4) return;
+  for (Draft* entry : entries) entry->set_kind(BlockKind::contents, "rising page numbers");
+}
+
+}  // namespace octavo::parsing
