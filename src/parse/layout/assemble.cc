@@ -22,7 +22,8 @@ int find_captioned(std::span<const Draft> drafts, int caption) {
     if (block.kind != BlockKind::table && block.kind != BlockKind::figure) continue;
     const Place& place = index < caption ? block.places.back() : block.places.front();
     if (place.page != draft.page()) continue;
-    const float gap = -std::min({overlap_x(place.box, draft.box()), overlap_y(place.box, draft.box()), 0.0F});
+    const float gap =
+        -std::min({overlap_x(place.box, draft.box()), overlap_y(place.box, draft.box()), 0.0F});
     const bool other_sort = of_table != (block.kind == BlockKind::table);
     const bool unusual_side = of_table == (index < caption);
     const float distance = gap + (other_sort ? 3 * em : 0) + (unusual_side ? em : 0);

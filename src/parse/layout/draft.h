@@ -34,16 +34,16 @@ struct Draft {
   float space_above = 0;  // White to the neighbour in its column, in ems beyond the usual leading.
   float space_below = 0;
   float text_indent = 0;  // Likewise to a list item's text, after its marker.
-  int stated_level = 0;       // A heading's level in the tags or the outline.
+  int stated_level = 0;   // A heading's level in the tags or the outline.
   Edge edge = Edge::none;
   bool centred = false;
   bool first_line_indented = false;
   bool last_line_full = false;
-  bool opens_column = false;  // No running text is above it in its column.
+  bool opens_column = false;   // No running text is above it in its column.
   bool starts_raised = false;  // With a superscript.
-  bool turned = false;  // Runs another way than most of its page.
-  bool artifact = false;      // Tagged as no part of the content.
-  bool spread = false;        // Has gaps wider than any between words, as a form's row does.
+  bool turned = false;         // Runs another way than most of its page.
+  bool artifact = false;       // Tagged as no part of the content.
+  bool spread = false;         // Has gaps wider than any between words, as a form's row does.
 
   void set_kind(BlockKind kind, const char* why) {
     block.kind = kind;

@@ -59,15 +59,18 @@ std::vector<Candidate> find_candidates(std::span<Draft> drafts, std::span<const 
     const Box& box = draft.box();
     const BlockKind kind = draft.block.kind;
     if (draft.line_count == 0 || draft.line_count > 3 || kind == BlockKind::caption ||
-        kind == BlockKind::watermark || (kind == BlockKind::code && draft.line_count > 1) || draft.block.text.size() > max_furniture_bytes) {
+        kind == BlockKind::watermark || (kind == BlockKind::code && draft.line_count > 1) ||
+        draft.block.text.size() > max_furniture_bytes) {
       continue;
     }
     const bool top = middle_y(box) < page.height / 2;
     const float offset = top ? box.y1 : page.height - box.y0;
     const bool in_margin = offset < margin_share * page.height && kind == BlockKind::paragraph &&
                            (top ? draft.space_below : draft.space_above) > 0;
-    const bool at_side = draft.turned && std::min(box.x1, page.width - box.x0) < margin_share * page.width;
-    if (draft.edge != Edge::none || in_margin || at_side) candidates.push_back({&draft, top, offset});
+    const bool at_side =
+        draft.turned && std::min(box.x1, page.width - box.x0) < margin_share * page.width;
+    if (draft.edge != Edge::none || in_margin || at_side)
+      candidates.push_back({&draft, top, offset});
   }
   return candidates;
 }
@@ -95,7 +98,8 @@ void find_repeats(std::span<Candidate> candidates, const Style& body) {
 }
 
 // Very large words that stand at one place on most pages, away from the top.
-void mark_level_watermarks(std::span<Draft> drafts, std::span<const Page> pages, const Style& body) {
+void mark_level_watermarks(std::span<Draft> drafts, std::span<const Page> pages,
+                           const Style& body) {
   if (pages.size() < 2) return;
   std::unordered_map<std::string, std::vector<Draft*>> by_text;
   for (Draft& draft : drafts) {
@@ -105,7 +109,8 @@ void mark_level_watermarks(std::span<Draft> drafts, std::span<const Page> pages,
     }
   }
   for (const auto& [text, group] : by_text) {
-    if (group.size() * 3 < pages.size() * 2 || group.front()->page() == group.back()->page()) continue;
+    if (group.size() * 3 < pages.size() * 2 || group.front()->page() == group.back()->page())
+      continue;
     for (Draft* draft : group) draft->set_kind(BlockKind::watermark, "very large, on most pages");
   }
 }

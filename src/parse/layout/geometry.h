@@ -70,7 +70,8 @@ class Mode {
  public:
   void add(const Value& value, float weight = 1) { weights_[value] += weight; }
   Value value_or(const Value& fallback) const {
-    const auto best = std::ranges::max_element(weights_, {}, [](auto& tally) { return tally.second; });
+    const auto best =
+        std::ranges::max_element(weights_, {}, [](auto& tally) { return tally.second; });
     return best == weights_.end() ? fallback : best->first;
   }
 

@@ -1,4 +1,5 @@
-// Repairs what producers do to single characters, so that each glyph left is one that a reader sees.
+// Repairs what producers do to single characters, so that each glyph left is one that a reader
+// sees.
 #pragma once
 
 #include "parse/content.h"

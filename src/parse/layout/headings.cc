@@ -156,7 +156,9 @@ class StatedStyles {
   }
   float points(const Draft& draft, const Style& body) const {
     if (total_ < 3 || draft.style.size >= larger_share * body.size) return 0;
-    return section_number(draft.block.text).depth > 1 || is_standard_section(draft.block.text) ? 0 : -1.5F;
+    return section_number(draft.block.text).depth > 1 || is_standard_section(draft.block.text)
+               ? 0
+               : -1.5F;
   }
 
  private:

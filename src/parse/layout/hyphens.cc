@@ -17,7 +17,8 @@ bool is_word_byte(char byte) { return static_cast<unsigned char>(byte) >= 0x80 |
 
 // FNV-1a, blind to ASCII case.
 uint64_t hash_word(std::string_view word, uint64_t hash = 0xCBF29CE484222325) {
-  for (const char byte : word) hash = (hash ^ static_cast<unsigned char>(byte | 0x20)) * 0x100000001B3;
+  for (const char byte : word)
+    hash = (hash ^ static_cast<unsigned char>(byte | 0x20)) * 0x100000001B3;
   return hash;
 }
 
@@ -36,7 +37,8 @@ Break read_break(std::string_view text, size_t at) {
   std::string_view before = text.substr(0, at);
   const char32_t hyphen = take_last(before);
   size_t begin = before.size();
-  while (begin > 0 && before.size() - begin < max_half_bytes && is_word_byte(text[begin - 1])) --begin;
+  while (begin > 0 && before.size() - begin < max_half_bytes && is_word_byte(text[begin - 1]))
+    --begin;
   size_t end = at + 1;
   while (end < text.size() && end - at < max_half_bytes && is_word_byte(text[end])) ++end;
   return {hyphen, static_cast<uint32_t>(before.size()), before.substr(begin),
@@ -48,7 +50,8 @@ Break read_break(std::string_view text, size_t at) {
 class Spellings {
  public:
   void ask_about(const Break& at) {
-    for (const uint64_t hash : {at.closed(), at.hyphenated(), hash_word(at.head), hash_word(at.tail)}) {
+    for (const uint64_t hash :
+         {at.closed(), at.hyphenated(), hash_word(at.head), hash_word(at.tail)}) {
       counts_.try_emplace(hash, 0);
     }
   }
@@ -60,8 +63,8 @@ class Spellings {
       for (end = begin; end < text.size() && is_word_byte(text[end]);) ++end;
       const std::string_view word = text.substr(begin, end - begin);
       const char before = begin > 0 ? text[begin - 1] : ' ';
-      const bool broken = before == undecided_break ||
-                          (end + 1 < text.size() && text[end + 1] == undecided_break);
+      const bool broken =
+          before == undecided_break || (end + 1 < text.size() && text[end + 1] == undecided_break);
       if (word.empty() || broken) continue;
       if (before == '-') count(hash_word(word, hash_word("-", previous)));
       previous = hash_word(word);

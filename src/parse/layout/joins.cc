@@ -27,7 +27,8 @@ bool text_continues(const Draft& open, const Draft& next, bool interrupted) {
   if (kind != BlockKind::paragraph && kind != BlockKind::list_item) return false;
   if (next.block.kind != BlockKind::paragraph || !open.last_line_full) return false;
   if (!within(open.style.size, next.style.size, 0.05F) || open.spread || next.spread) return false;
-  if (ends_sentence(open.block.text) || next.page() > open.block.places.back().page + 1) return false;
+  if (ends_sentence(open.block.text) || next.page() > open.block.places.back().page + 1)
+    return false;
   const char32_t first = first_character(next.block.text);
   if (is_lower(first)) return interrupted || next.opens_column || is_across_break(open, next);
   return is_across_break(open, next) && !next.first_line_indented && open.line_count > 1 &&
@@ -67,7 +68,8 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
       continue;
     }
     if (text && !floats(draft) &&
-        (text_continues(*text, draft, interrupted) || (!interrupted && code_continues(*text, draft)))) {
+        (text_continues(*text, draft, interrupted) ||
+         (!interrupted && code_continues(*text, draft)))) {
       join(*text, draft);
       interrupted = false;
       table = nullptr;
@@ -76,8 +78,9 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
     Draft& placed = drafts[kept++];
     if (&placed != &draft) placed = std::move(draft);
     if (is_furniture(kind) || kind == BlockKind::footnote || placed.turned) continue;
-    const bool says_continued = placed.block.text.size() < 200 &&
-                                comparable(placed.block.text).find("continued") != std::string::npos;
+    const bool says_continued =
+        placed.block.text.size() < 200 &&
+        comparable(placed.block.text).find("continued") != std::string::npos;
     if (!says_continued) table = kind == BlockKind::table ? &placed : nullptr;
     interrupted = floats(placed);
     if (!interrupted) text = &placed;

@@ -56,7 +56,8 @@ void measure(const Sheet& sheet, const Column& column, std::span<const Line> lin
   Box box = no_box;
   for (const Line& line : lines) {
     box = unite(box, line.box);
-    const bool after_marker = line.widest_gap == line.first_gap && line.first_word_width < 4 * line.style.size;
+    const bool after_marker =
+        line.widest_gap == line.first_gap && line.first_word_width < 4 * line.style.size;
     draft.spread |= line.widest_gap > (after_marker ? 5 : 2) * line.style.size;
   }
   draft.block.places = {sheet.place(box)};

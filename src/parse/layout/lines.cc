@@ -130,7 +130,9 @@ void measure_style(const Sheet& sheet, const LetterCounts& counts, Line& line) {
                 .capitals = counts.upper >= 3 && counts.lower * 8 < counts.upper,
                 .monospace = line.monospace_length * 10 > line.length * 9};
   line.tag = tag.value();
-  const auto weight = [&](const Word& word) { return word.size == size.value() ? word.length() : 0; };
+  const auto weight = [&](const Word& word) {
+    return word.size == size.value() ? word.length() : 0;
+  };
   line.baseline = std::ranges::max_element(line.words, {}, weight)->baseline;
 }
 
@@ -163,7 +165,9 @@ std::vector<Word> words_of_row(std::span<Run> row) {
   if (!runs_overlap) return words;
   std::vector<Word> sorted = words;
   std::ranges::stable_sort(sorted, {}, [](const Word& word) { return word.box.x0; });
-  const auto collide = [](const Word& a, const Word& b) { return a.box.x1 - b.box.x0 > a.size / 2; };
+  const auto collide = [](const Word& a, const Word& b) {
+    return a.box.x1 - b.box.x0 > a.size / 2;
+  };
   return std::ranges::adjacent_find(sorted, collide) == sorted.end() ? sorted : words;
 }
 

@@ -18,7 +18,7 @@ struct Line {
   Box box;
   float baseline = 0;
   Style style;
-  int32_t tag = -1;  // That of most of its words.
+  int32_t tag = -1;     // That of most of its words.
   uint32_t length = 0;  // In glyphs, as are the next three.
   uint32_t math_length = 0;
   uint32_t prose_length = 0;  // In words of three or more letters that are not mathematics.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "parse/layout/characters.h"
@@ -46,7 +48,8 @@ class Titles {
 uint32_t run_in_bytes(const Block& block) {
   uint32_t end = 0;
   for (const Span& span : block.spans) {
-    if (span.begin > end + (end > 0) || !(span.bold || span.italic || (span.code && end > 0))) break;
+    if (span.begin > end + (end > 0) || !(span.bold || span.italic || (span.code && end > 0)))
+      break;
     end = span.end;
   }
   return end;

@@ -94,7 +94,9 @@ class Continuation {
   }
 
   // The first word of the line would have fitted on the one above, with room to spare.
-  bool above_is_short() const { return column_.trail(above_) > line_.first_word_width + 1.5F * em_; }
+  bool above_is_short() const {
+    return column_.trail(above_) > line_.first_word_width + 1.5F * em_;
+  }
 
   bool ended_early() const {
     if (!above_is_short()) return false;
@@ -108,7 +110,8 @@ class Continuation {
     if (is_hyphen(last_character(above_.text)) || above_.text.ends_with(',')) return false;
     if (is_lower(first_character(line_.text))) return room > 12 * em_;
     if (above_.style.bold || em_ > 1.15F * sheet_.body_size) return room > 8 * em_;
-    return room > 3 * em_ || (column_.trail(above_) > width(above_.box) && width(above_.box) < 20 * em_);
+    return room > 3 * em_ ||
+           (column_.trail(above_) > width(above_.box) && width(above_.box) < 20 * em_);
   }
 
   bool is_set_apart() const {
@@ -167,8 +170,8 @@ class Continuation {
     }
     // A second line is outdented under an indented first, or indented under a hanging one.
     if (indent_step() < 0) return false;
-    return ends_sentence(above_.text) && !list_marker(above_.text) &&
-           column_.trail(above_) > em_ && column_.trail(line_) < em_;
+    return ends_sentence(above_.text) && !list_marker(above_.text) && column_.trail(above_) > em_ &&
+           column_.trail(line_) < em_;
   }
 
   const Sheet& sheet_;
@@ -241,7 +244,8 @@ std::vector<Paragraph> find_paragraphs(const Sheet& sheet, const Column& column,
   for (size_t index = 0; index < column.lines.size(); ++index) {
     const Line& line = column.lines[index];
     bool stopped = paragraphs.empty();
-    for (; !stops.empty() && stops.front() < line.baseline; stops = stops.subspan(1)) stopped = true;
+    for (; !stops.empty() && stops.front() < line.baseline; stops = stops.subspan(1))
+      stopped = true;
     if (stopped ||
         !Continuation(sheet, column, leading, paragraphs.back(), line).holds(settings[index])) {
       paragraphs.push_back({{&line, 1}, settings[index]});

@@ -29,8 +29,9 @@ std::string_view take_while(std::string_view& text, Test test) {
 }
 
 std::optional<int> parse_roman(std::string_view word) {
-  static constexpr std::pair<std::string_view, int> parts[] = {
-      {"c", 100}, {"xc", 90}, {"l", 50}, {"xl", 40}, {"x", 10}, {"ix", 9}, {"v", 5}, {"iv", 4}, {"i", 1}};
+  static constexpr std::pair<std::string_view, int> parts[] = {{"c", 100}, {"xc", 90}, {"l", 50},
+                                                               {"xl", 40}, {"x", 10},  {"ix", 9},
+                                                               {"v", 5},   {"iv", 4},  {"i", 1}};
   if (word.empty() || word.size() > 7) return std::nullopt;
   if (!std::ranges::all_of(word, [](char c) { return is_one_of(c, U"ivxlc"); }) &&
       !std::ranges::all_of(word, [](char c) { return is_one_of(c, U"IVXLC"); })) {
@@ -100,15 +101,16 @@ ListMarker list_marker(std::string_view text) {
       take_while(rest, [](char32_t c) { return is_digit(c) || (c < 0x80 && is_letter(c)); });
   if (label.empty() || !skip(rest, opened ? U")）" : U".)）、．")) return {};
   if (!rest.starts_with(' ') && !is_unspaced(first_character(rest))) return {};
-  if (is_digit(label[0])) return label.size() <= 3 && parse_numeral(label) ? marker(Kind::number) : ListMarker{};
+  if (is_digit(label[0]))
+    return label.size() <= 3 && parse_numeral(label) ? marker(Kind::number) : ListMarker{};
   return label.size() == 1 || parse_roman(label) ? marker(Kind::letter) : ListMarker{};
 }
 
 SectionNumber section_number(std::string_view text) {
   using Kind = SectionNumber::Kind;
   static constexpr std::string_view names[] = {
-      "chapter", "part",   "appendix", "section",  "annex",    "article", "unit",  "chapitre",
-      "partie",  "annexe", "kapitel",  "anhang", "capítulo", "capitolo", "глава"};
+      "chapter", "part",   "appendix", "section", "annex",    "article",  "unit", "chapitre",
+      "partie",  "annexe", "kapitel",  "anhang",  "capítulo", "capitolo", "глава"};
   if (const SectionNumber han = han_section_number(text)) return han;
   std::string_view rest = text;
   std::string_view head = take_while(rest, is_letter);
@@ -145,12 +147,12 @@ SectionNumber section_number(std::string_view text) {
 
 CaptionLabel caption_label(std::string_view text) {
   static constexpr std::string_view figures[] = {
-      "figure", "fig",   "chart",   "diagram", "graph", "exhibit", "illustration", "plate", "photo",
-      "map",    "image", "scheme",  "figura",  "abb",   "abbildung", "рис",     "рисунок", "图",
-      "図",     "圖",    "그림"};
-  static constexpr std::string_view tables[] = {"table",  "tab",     "tableau", "tabelle", "tabla",
-                                                "tabela", "tabella", "cuadro",  "таблица", "表",
-                                                "표"};
+      "figure",    "fig",   "chart",   "diagram", "graph",  "exhibit", "illustration",
+      "plate",     "photo", "map",     "image",   "scheme", "figura",  "abb",
+      "abbildung", "рис",   "рисунок", "图",      "図",     "圖",      "그림"};
+  static constexpr std::string_view tables[] = {"table",   "tab",    "tableau", "tabelle",
+                                                "tabla",   "tabela", "tabella", "cuadro",
+                                                "таблица", "表",     "표"};
   std::string_view rest = text;
   skip(rest, U"[<");
   const std::string_view word = take_while(rest, is_letter);
@@ -160,8 +162,9 @@ CaptionLabel caption_label(std::string_view text) {
   if (!figure && !is_among(name, tables)) return {};
   skip(rest, U".");
   skip(rest, U" ");
-  std::string_view number = take_while(
-      rest, [](char32_t c) { return is_digit(c) || (c < 0x80 && is_letter(c)) || c == '.' || c == '-'; });
+  std::string_view number = take_while(rest, [](char32_t c) {
+    return is_digit(c) || (c < 0x80 && is_letter(c)) || c == '.' || c == '-';
+  });
   const bool closed = number.ends_with('.');
   if (closed) number.remove_suffix(1);
   if (!std::ranges::any_of(number, is_digit) && !parse_roman(number) &&
@@ -175,8 +178,9 @@ CaptionLabel caption_label(std::string_view text) {
 }
 
 bool is_page_number(std::string_view text) {
-  static constexpr std::string_view fillers[] = {"page", "p",  "pg",  "of", "seite", "von", "página",
-                                                 "de",   "sur", "pagina", "第", "页",    "共", "頁"};
+  static constexpr std::string_view fillers[] = {"page", "p",      "pg", "of",  "seite",
+                                                 "von",  "página", "de", "sur", "pagina",
+                                                 "第",   "页",     "共", "頁"};
   if (text.size() > max_label_bytes) return false;
   int numerals = 0;
   while (!text.empty()) {
@@ -225,12 +229,28 @@ bool ends_sentence(std::string_view text) {
 }
 
 bool is_standard_section(std::string_view text) {
-  static constexpr std::string_view titles[] = {
-      "abstract",        "introduction",   "conclusion",       "conclusions",     "references",
-      "bibliography",    "acknowledgment", "acknowledgments",  "acknowledgement", "acknowledgements",
-      "appendix",        "appendices",     "contents",         "tableofcontents", "preface",
-      "résumé",          "resumen",        "zusammenfassung", "摘要",            "参考文献",
-      "目录",            "目次"};
+  static constexpr std::string_view titles[] = {"abstract",
+                                                "introduction",
+                                                "conclusion",
+                                                "conclusions",
+                                                "references",
+                                                "bibliography",
+                                                "acknowledgment",
+                                                "acknowledgments",
+                                                "acknowledgement",
+                                                "acknowledgements",
+                                                "appendix",
+                                                "appendices",
+                                                "contents",
+                                                "tableofcontents",
+                                                "preface",
+                                                "résumé",
+                                                "resumen",
+                                                "zusammenfassung",
+                                                "摘要",
+                                                "参考文献",
+                                                "目录",
+                                                "目次"};
   return text.size() <= max_label_bytes && is_among(comparable(text), titles);
 }
 

@@ -64,6 +64,8 @@ bool is_standard_section(std::string_view text);
 std::string comparable(std::string_view text);
 
 inline std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
-inline std::string_view last_word(std::string_view text) { return text.substr(text.rfind(' ') + 1); }
+inline std::string_view last_word(std::string_view text) {
+  return text.substr(text.rfind(' ') + 1);
+}
 
 }  // namespace octavo::parsing

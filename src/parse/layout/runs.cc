@@ -40,7 +40,9 @@ Run measure(std::span<const Word> words) {
     run.length += word.length();
   }
   run.size = size.value();
-  const auto weight = [&run](const Word& word) { return word.size == run.size ? word.length() : 0; };
+  const auto weight = [&run](const Word& word) {
+    return word.size == run.size ? word.length() : 0;
+  };
   run.baseline = std::ranges::max_element(words, {}, weight)->baseline;
   run.core.y0 = run.baseline - capital_height_em * run.size;
   run.core.y1 = run.baseline + core_depth_em * run.size;

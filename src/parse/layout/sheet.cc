@@ -16,7 +16,7 @@ constexpr float default_body_size = 10;
 
 bool is_math_font(std::string_view name) {
   static constexpr std::string_view parts[] = {
-      "CMMI", "CMSY", "CMEX", "CMBSY", "MSAM", "MSBM", "EUFM", "EUSM", "rsfs",  "Math",  "MTMI",
+      "CMMI", "CMSY", "CMEX", "CMBSY", "MSAM", "MSBM", "EUFM", "EUSM", "rsfs", "Math",  "MTMI",
       "MTSY", "MTEX", "txmi", "txsy",  "txex", "pxmi", "pxsy", "pxex", "TXMI", "MT2MI", "MT2SY"};
   return std::ranges::any_of(parts, [name](auto part) { return name.find(part) != name.npos; });
 }
@@ -63,8 +63,8 @@ void find_words(Sheet& sheet) {
     if (glyph.flow != sheet.flow) continue;
     const Word letter{sheet.from_page(glyph.box), turned_baseline(sheet, glyph.baseline),
                       glyph.size, index, index + 1};
-    Word* word = !sheet.words.empty() && sheet.words.back().end == index ? &sheet.words.back()
-                                                                         : nullptr;
+    Word* word =
+        !sheet.words.empty() && sheet.words.back().end == index ? &sheet.words.back() : nullptr;
     if (word && is_mark(glyph.code)) {
       ++word->end;
       continue;
@@ -112,18 +112,25 @@ Sheet make_sheet(const PageContent& content, Flow flow) {
 
 Box Sheet::from_page(const Box& box) const {
   switch (flow) {
-    case Flow::down: return {box.y0, height - box.x1, box.y1, height - box.x0};
-    case Flow::back: return {width - box.x1, height - box.y1, width - box.x0, height - box.y0};
-    case Flow::up: return {width - box.y1, box.x0, width - box.y0, box.x1};
-    default: return box;
+    case Flow::down:
+      return {box.y0, height - box.x1, box.y1, height - box.x0};
+    case Flow::back:
+      return {width - box.x1, height - box.y1, width - box.x0, height - box.y0};
+    case Flow::up:
+      return {width - box.y1, box.x0, width - box.y0, box.x1};
+    default:
+      return box;
   }
 }
 
 Box Sheet::to_page(const Box& box) const {
   switch (flow) {
-    case Flow::down: return {height - box.y1, box.x0, height - box.y0, box.x1};
-    case Flow::up: return {box.y0, width - box.x1, box.y1, width - box.x0};
-    default: return from_page(box);  // No turn and a half turn undo themselves.
+    case Flow::down:
+      return {height - box.y1, box.x0, height - box.y0, box.x1};
+    case Flow::up:
+      return {box.y0, width - box.x1, box.y1, width - box.x0};
+    default:
+      return from_page(box);  // No turn and a half turn undo themselves.
   }
 }
 

@@ -39,8 +39,8 @@ void add_span(std::vector<Span>& spans, Span span, std::string_view text) {
   if (!spans.empty()) {
     Span& last = spans.back();
     const bool adjacent =
-        last.end == span.begin ||
-        (last.end + 1 == span.begin && (text[last.end] == ' ' || text[last.end] == undecided_break));
+        last.end == span.begin || (last.end + 1 == span.begin &&
+                                   (text[last.end] == ' ' || text[last.end] == undecided_break));
     if (adjacent && last.bold == span.bold && last.italic == span.italic &&
         last.code == span.code && last.link == span.link) {
       last.end = span.end;

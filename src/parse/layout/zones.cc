@@ -136,7 +136,8 @@ int count_crossings(Items items, float x) {
   }
   std::ranges::sort(sides);
   int crossings = 0;
-  for (size_t at = 1; at < sides.size(); ++at) crossings += sides[at].second != sides[at - 1].second;
+  for (size_t at = 1; at < sides.size(); ++at)
+    crossings += sides[at].second != sides[at - 1].second;
   return crossings;
 }
 
@@ -259,7 +260,8 @@ class Cutter {
     uint32_t last_drawn = 0;
     std::array<bool, 2> has_text{};
     for (size_t band = channel.first; band + 1 < channel.last; ++band) {
-      for (const Item& item : items.subspan(bands[band].begin, bands[band].end - bands[band].begin)) {
+      for (const Item& item :
+           items.subspan(bands[band].begin, bands[band].end - bands[band].begin)) {
         if (!item.run) continue;
         last_drawn = std::max(last_drawn, item.drawn());
         has_text[item.box.x0 < channel.x] = true;
