@@ -1,0 +1,175 @@
+// Makes pages out of any bytes, and checks what must hold of the layout of any pages.
+#pragma once
+
+#include <unicode/uchar.h>
+
+#include <array>
+#include <map>
+#include <span>
+
+#include "parse/layout/glyphs.h"
+#include "parse/layout/typesetter.h"
+
+namespace octavo::parsing {
+
+// Reads bytes as drawing commands, so that most inputs make something like a page.
+class ArbitraryDocument {
+ public:
+  explicit ArbitraryDocument(std::span<const uint8_t> bytes) : bytes_(bytes) {
+    add_page();
+    while (!bytes_.empty()) run_command();
+  }
+
+  std::vector<Typesetter> pages;
+  std::vector<OutlineEntry> outline;
+
+ private:
+  // clang-format off
+  static constexpr auto phrases = std::to_array<std::string_view>({
+      "the quick brown fox jumps over it ", "Words end here. ", "Introduction", "Abstract", "exam-\n",
+      "ple ", "and ", "• ", "- ", "1. ", "2.1 ", "(a) ", "[3] ", "IV. ", "Chapter 7 ", "12", "3.50 ",
+      "Figure 2: ", "Table 1. ", ". . . . . . 9\n", "x = α + 1 ", "(4)", "םולש (םלוע) ", "ابحرم ",
+      "日本語の文。", "第三章", "e\u0301", "´", "\u00AD\n", "https://a.example/\n", "{};", "\U0001D465",
+      "\n", "\n", "\n\n", "      "});
+  // clang-format on
+  static constexpr std::array sizes{10.F, 10.F, 10.F, 10.F, 7.F, 12.F, 16.F, 40.F, 0.01F, 3000.F};
+
+  uint8_t next() {
+    if (bytes_.empty()) return 0;
+    const uint8_t byte = bytes_.front();
+    bytes_ = bytes_.subspan(1);
+    return byte;
+  }
+  float coordinate() {
+    const uint8_t byte = next();
+    return byte == 255 ? 1e5F : byte == 254 ? -1e5F : byte * 3.2F;
+  }
+  Box box() {
+    const float x = coordinate();
+    const float y = coordinate();
+    return {x, y, x + next() * 2.0F, y + next()};
+  }
+  std::string_view phrase() { return phrases[next() % phrases.size()]; }
+
+  void add_page() {
+    pages.emplace_back(pages.empty() ? 1 : pages.back().content.page.number + 1 + next() / 250);
+    pages.back().content.tags = {{"P"}, {"H2"}, {"Artifact"}, {"LI"}, {"Span", 1}};
+  }
+
+  void add_rule() {
+    Box drawn = box();
+    next() % 2 == 0 ? drawn.x1 = drawn.x0 + 0.5F : drawn.y1 = drawn.y0 + 0.5F;
+    pages.back().content.rules.push_back({drawn});
+  }
+
+  void disturb_last_glyphs() {
+    std::vector<Glyph>& glyphs = pages.back().content.glyphs;
+    const size_t count = std::min<size_t>(next() % 16, glyphs.size());
+    const auto flow = static_cast<Flow>(next() % 5);
+    const float lift = next() % 8;
+    for (Glyph& glyph : std::span(glyphs).last(count)) {
+      glyph.flow = flow;
+      glyph.baseline -= lift;
+    }
+  }
+
+  void run_command() {
+    Typesetter& page = pages.back();
+    const uint8_t command = next();
+    switch (command % 32) {
+      case 0:
+      case 1:
+      case 2: {
+        const Box start = box();
+        page.at(start.x0, start.y0, phrase(), type_);
+        break;
+      }
+      case 3:
+        type_ = {sizes[next() % sizes.size()], static_cast<Face>(next() % 8 % 5), next() % 6 - 1};
+        break;
+      case 4:
+        type_ = {};
+        break;
+      case 5:
+        add_rule();
+        break;
+      case 6:
+        page.content.shapes.push_back({box(), static_cast<Shape::Kind>(next() % 3)});
+        break;
+      case 7:
+        page.content.links.push_back({box(), "https://a.example"});
+        break;
+      case 8:
+        disturb_last_glyphs();
+        break;
+      case 9:
+        outline.push_back({std::string(phrase()), next() % 9, page.content.page.number});
+        break;
+      case 10:
+        if (command < 64) add_page();
+        if (command > 224) page.turn();
+        break;
+      default:
+        page.then(phrase(), type_);
+    }
+  }
+
+  std::span<const uint8_t> bytes_;
+  Type type_;
+};
+
+// Line-end hyphens may go, and a bracket in right-to-left text may turn.
+inline void tally(std::map<char32_t, int>& counts, char32_t code, int step) {
+  if (code == ' ' || code == '\n' || is_hyphen(code)) return;
+  counts[std::min<char32_t>(code, u_charMirror(code))] += step;
+}
+
+inline std::string block_fault(const Block& block, std::span<const Block> blocks) {
+  const auto is_boundary = [&block](uint32_t at) {
+    return at <= block.text.size() && !U8_IS_TRAIL(block.text[at]);
+  };
+  uint32_t from = 0;
+  for (const Span& span : block.spans) {
+    if (span.begin < from || span.end <= span.begin) return "spans are out of order";
+    if (!is_boundary(span.begin) || !is_boundary(span.end)) return "a span cuts a character";
+    from = span.end;
+  }
+  if (block.places.empty() || !std::ranges::is_sorted(block.places, {}, &Place::begin) ||
+      !is_boundary(block.places.back().begin)) {
+    return "places are missing or out of order";
+  }
+  const bool ranked = block.kind == BlockKind::heading || block.kind == BlockKind::list_item ||
+                      block.kind == BlockKind::contents;
+  if (ranked != (block.level > 0)) return "the level does not suit the kind";
+  if (block.kind != BlockKind::code && block.text.find('\n') != std::string::npos) {
+    return "a line break is left in running text";
+  }
+  if (block.caption_of >= std::ssize(blocks)) return "a caption is tied to nothing";
+  return "";
+}
+
+// The first promise that the layout of `document` breaks, or nothing.
+inline std::string find_fault(const ArbitraryDocument& document) {
+  std::map<char32_t, int> counts;
+  for (const Typesetter& page : document.pages) {
+    PageContent visible = page.content;
+    clean_glyphs(visible);
+    for (const Glyph& glyph : visible.glyphs) tally(counts, glyph.code, 1);
+  }
+  const std::vector<Block> blocks = lay_out(document.pages, document.outline);
+  for (const Block& block : blocks) {
+    if (std::string fault = block_fault(block, blocks); !fault.empty()) return fault;
+    std::string all = block.marker + block.text;
+    for (const Cell& cell : block.cells) all += cell.text;
+    for (std::string_view rest = all; !rest.empty();) tally(counts, take_first(rest), -1);
+  }
+  for (const auto& [code, count] : counts) {
+    if (count == 0) continue;
+    std::string fault = count > 0 ? "lost: " : "repeated: ";
+    append_utf8(fault, code);
+    return fault;
+  }
+  return "";
+}
+
+}  // namespace octavo::parsing
