@@ -1,0 +1,192 @@
+#include "parse/tables/aligned.h"
+
+#include <optional>
+
+#include "parse/layout/characters.h"
+
+namespace octavo::parsing::tables {
+namespace {
+
+constexpr float min_prose_em = 13;
+constexpr float max_row_gap_em = 2.4F;
+constexpr float max_header_gap_em = 1.6F;
+constexpr int max_lone_lines = 5;  // In a row: section headings and the further lines of cells.
+
+bool is_long(const Phrase& phrase) {
+  return !phrase.is_value() && width(phrase.box) > min_prose_em * phrase.size;
+}
+
+// Flags the long phrases that are drawn in turn one under another, and the short line after them.
+std::vector<bool> find_paragraph_lines(const Survey& survey) {
+  const std::span<const Phrase> phrases = survey.phrases();
+  std::vector<const Phrase*> drawn;
+  for (const Phrase& phrase : phrases) drawn.push_back(&phrase);
+  std::ranges::sort(drawn, {}, [](const Phrase* phrase) { return phrase->words.data(); });
+  std::vector<bool> flags(phrases.size());
+  for (size_t index = 1; index < drawn.size(); ++index) {
+    const Phrase& above = *drawn[index - 1];
+    const Phrase& below = *drawn[index];
+    const float pitch = below.baseline - above.baseline;
+    if (!is_long(above) || pitch < above.size / 2 || pitch > 2.2F * above.size) continue;
+    if (std::abs(below.box.x0 - above.box.x0) > 3 * above.size) continue;
+    if (is_long(below) || flags[&above - phrases.data()]) {
+      flags[&above - phrases.data()] = flags[&below - phrases.data()] = true;
+    }
+  }
+  return flags;
+}
+
+void add_seeds(std::span<const Phrase*> line, const auto& is_prose, std::vector<Box>& seeds) {
+  std::ranges::sort(line, {}, [](const Phrase* phrase) { return phrase->box.x0; });
+  for (auto begin = line.begin(); begin != line.end();) {
+    const auto end = std::find_if(begin, line.end(), is_prose);
+    if (end - begin >= 2) seeds.push_back(unite((*begin)->box, (*(end - 1))->box));
+    begin = end == line.end() ? end : end + 1;
+  }
+}
+
+// How the phrases of a line lie against those of a row.
+struct Fit {
+  int bridges = 0;  // Cover the white between two of the row's.
+  int matches = 0;  // Of the row's phrases, those that have exactly one over or under them.
+  bool bridges_label = false;
+};
+
+Fit measure_fit(const TextLine& line, const TextLine& row) {
+  Fit fit;
+  size_t first = 0;
+  size_t matched = row.phrases.size();
+  for (const Phrase& phrase : line.phrases) {
+    // Values may be set flush right under a centred heading, so near misses count as matches.
+    const float slack = phrase.size;
+    while (first < row.phrases.size() && row.phrases[first].box.x1 + slack < phrase.box.x0) ++first;
+    size_t covered = 0;
+    for (size_t at = first; at < row.phrases.size() && row.phrases[at].box.x0 < phrase.box.x1;
+         ++at) {
+      covered += overlap_x(row.phrases[at].box, phrase.box) > 0;
+    }
+    if (covered > 1) {
+      ++fit.bridges;
+      fit.bridges_label |= phrase.box.x0 < row.phrases.front().box.x1;
+    } else if (first < row.phrases.size() && first != matched &&
+               row.phrases[first].box.x0 < phrase.box.x1 + slack) {
+      ++fit.matches;
+      matched = first;
+    }
+  }
+  return fit;
+}
+
+enum class Way : uint8_t { up, down };
+
+class Grower {
+ public:
+  Grower(Survey& survey, const Box& box, bool ruled) : survey_(survey), box_(box), ruled_(ruled) {
+    for (TextLine& line : survey.lines_in(box)) {
+      if (line.phrases.size() >= row_.phrases.size()) row_ = std::move(line);
+    }
+  }
+
+  Box grow() {
+    if (row_.phrases.size() < 2) return box_;
+    grow(Way::down);
+    grow(Way::up);
+    return box_;
+  }
+
+ private:
+  // The nearest line beyond `reached`, if it is near enough.
+  std::optional<TextLine> next_line(const Box& reached, Way way, float max_gap_em) {
+    const float em = row_.size;
+    const float reach = (max_gap_em + 0.4F) * em;
+    const float margin = ruled_ ? 0 : em;
+    Box strip{reached.x0 - margin, reached.y1, reached.x1 + margin, reached.y1 + reach + em / 2};
+    if (way == Way::up) strip = {strip.x0, reached.y0 - reach - em / 2, strip.x1, reached.y0};
+    std::vector<TextLine> lines = survey_.lines_in(strip);
+    if (lines.empty()) return std::nullopt;
+    TextLine& line = way == Way::up ? lines.back() : lines.front();
+    if (-overlap_y(line.box, reached) > max_gap_em * em || line.size > 1.35F * em ||
+        survey_.meets_table(unite(line.box, reached))) {
+      return std::nullopt;
+    }
+    if (ruled_ && (line.box.x0 < box_.x0 - em || line.box.x1 > box_.x1 + em)) return std::nullopt;
+    if (is_caption(survey_.sheet(), line.phrases.front())) return std::nullopt;
+    return std::move(line);
+  }
+
+  bool is_row(const TextLine& line, const Fit& fit, Way way) const {
+    const int count = static_cast<int>(line.phrases.size());
+    if (count < 2 || fit.bridges_label) return false;
+    if (way == Way::up && fit.bridges > 0) return true;
+    const int comparable = std::min<int>(count, row_.phrases.size());
+    return fit.bridges * 3 <= count && fit.matches * 2 >= comparable + (ruled_ ? 1 : 0);
+  }
+
+  // Whether a phrase alone on its line, next to the table, is the rest of a cell or a heading.
+  bool is_attached(const TextLine& line, Way way) const {
+    const Phrase& phrase = line.phrases.front();
+    const bool in_first_column = phrase.box.x0 < row_.phrases.front().box.x1;
+    if (-overlap_y(line.box, box_) > 0.75F * line.size || ruled_) return false;
+    if (way == Way::up) return !in_first_column && width(phrase.box) < 0.6F * width(box_);
+    return !in_first_column || is_lower(phrase.first);
+  }
+
+  void grow(Way way) {
+    Box reached = box_;
+    float max_gap_em = way == Way::up || ruled_ ? max_header_gap_em : max_row_gap_em;
+    for (int lone = 0; lone <= max_lone_lines;) {
+      std::optional<TextLine> line = next_line(reached, way, max_gap_em);
+      if (!line) return;
+      const Fit fit = measure_fit(*line, row_);
+      reached = unite(reached, line->box);
+      if (is_row(*line, fit, way)) {
+        box_ = reached;
+        lone = 0;
+        if (way == Way::down) max_gap_em = max_row_gap_em;
+        if (line->phrases.size() >= row_.phrases.size()) row_ = std::move(*line);
+        continue;
+      }
+      const bool wide = width(line->box) > 0.6F * width(box_);
+      if (line->phrases.size() > 1 || (fit.bridges_label && (wide || lone > 0))) return;
+      if (lone == 0 && !fit.bridges_label && is_attached(*line, way)) {
+        box_ = reached;
+      } else if (++lone > 1 && (ruled_ || way == Way::up)) {
+        return;
+      }
+    }
+  }
+
+  Survey& survey_;
+  Box box_;
+  bool ruled_;
+  TextLine row_;  // The fullest so far.
+};
+
+}  // namespace
+
+std::vector<Box> find_row_seeds(const Survey& survey) {
+  const std::span<const Phrase> phrases = survey.phrases();
+  const std::vector<bool> in_paragraph = find_paragraph_lines(survey);
+  const auto is_prose = [&](const Phrase* phrase) {
+    return in_paragraph[phrase - phrases.data()] || !survey.is_free(*phrase);
+  };
+  std::vector<Box> seeds;
+  std::vector<const Phrase*> line;
+  for (const Phrase& phrase : phrases) {
+    if (!line.empty() && phrase.baseline - line.front()->baseline > 0.3F * phrase.size) {
+      add_seeds(line, is_prose, seeds);
+      line.clear();
+    }
+    line.push_back(&phrase);
+  }
+  add_seeds(line, is_prose, seeds);
+  return seeds;
+}
+
+Box grow_from_seed(Survey& survey, const Box& seed) { return Grower(survey, seed, false).grow(); }
+
+Box grow_past_rulings(Survey& survey, const Box& region) {
+  return Grower(survey, region, true).grow();
+}
+
+}  // namespace octavo::parsing::tables

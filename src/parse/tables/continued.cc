@@ -1,0 +1,69 @@
+// Joins the parts of a table that goes on over pages.
+#include <algorithm>
+#include <span>
+
+#include "parse/tables/tables.h"
+
+namespace octavo::parsing {
+namespace {
+
+constexpr float max_border_shift = 0.04F;  // Of the table's width.
+
+std::span<const Cell> header_of(const Block& table) {
+  return {table.cells.begin(), std::ranges::find(table.cells, false, &Cell::header)};
+}
+
+// Only these are looked at, so that joining many pages takes linear time.
+std::span<const Cell> last_page_of(const Block& table) {
+  const auto begin =
+      std::ranges::lower_bound(table.cells, table.cells.back().page, {}, &Cell::page);
+  return {begin, table.cells.end()};
+}
+
+int count_rows(std::span<const Cell> cells) {
+  int rows = 0;
+  for (const Cell& cell : cells) rows = std::max(rows, cell.row + cell.row_span);
+  return rows;
+}
+
+// The width of each column as shown, or 0 where every cell spans it.
+std::vector<float> column_widths(std::span<const Cell> cells) {
+  std::vector<float> widths;
+  for (const Cell& cell : cells) {
+    widths.resize(std::max<size_t>(widths.size(), cell.column + cell.column_span));
+    if (cell.column_span == 1) widths[cell.column] = width(cell.box);
+  }
+  return widths;
+}
+
+bool have_same_columns(const Block& table, const Block& next) {
+  const float slack = max_border_shift * width(next.places.front().box);
+  return std::ranges::equal(column_widths(last_page_of(table)), column_widths(next.cells),
+                            [slack](float a, float b) { return std::abs(a - b) <= 2 * slack; });
+}
+
+bool have_same_header(const Block& table, const Block& next) {
+  return !header_of(next).empty() &&
+         std::ranges::equal(header_of(table), header_of(next), [](const Cell& a, const Cell& b) {
+           return a.column == b.column && a.text == b.text;
+         });
+}
+
+}  // namespace
+
+bool continue_table(Block& table, Block& next) {
+  if (table.cells.empty() || next.cells.empty()) return false;
+  const bool repeats_header = have_same_header(table, next);
+  if (!repeats_header && (!header_of(next).empty() || !have_same_columns(table, next)))
+    return false;
+  const std::span<const Cell> repeated = header_of(next);
+  const int shift = count_rows(last_page_of(table)) - count_rows(repeated);
+  for (Cell& cell : std::span(next.cells).subspan(repeated.size())) {
+    cell.row += shift;
+    table.cells.push_back(std::move(cell));
+  }
+  table.places.insert(table.places.end(), next.places.begin(), next.places.end());
+  return true;
+}
+
+}  // namespace octavo::parsing

@@ -1,0 +1,163 @@
+#include "parse/tables/header.h"
+
+namespace octavo::parsing::tables {
+namespace {
+
+constexpr size_t max_header_lines = 12;
+
+// A label followed by values. Years and ranges in brackets head columns as often as they fill them.
+bool is_record(const Sheet& sheet, const TextLine& line) {
+  const auto is_datum = [&sheet](const Phrase& phrase) {
+    return phrase.wording == Wording::number && phrase.first != '(' && !is_year(sheet, phrase);
+  };
+  return line.phrases.front().first_column == 0 &&
+         std::any_of(line.phrases.begin() + 1, line.phrases.end(), is_datum);
+}
+
+bool is_bold(const TextLine& line) { return std::ranges::all_of(line.phrases, &Phrase::bold); }
+
+bool is_label_only(const TextLine& line) { return line.phrases.back().first_column == 0; }
+
+// Whether the line `below` subdivides a heading that stands over it.
+bool subdivides(const Grid& grid, size_t below) {
+  const TextLine& line = grid.lines[below];
+  if (line.phrases.size() < 2) return false;
+  const float y = middle_y(grid.lines[below - 1].box);
+  const auto parted_here_only = [&](const Phrase& phrase) {
+    const Column& column = grid.columns[phrase.first_column];
+    return phrase.first_column > 1 && column.walled_share > 0.5F &&
+           !has_left_wall(grid.rulings, column, y);
+  };
+  const auto spans = [](const Phrase& phrase) { return phrase.last_column > phrase.first_column; };
+  return std::ranges::any_of(grid.lines[below - 1].phrases, spans) ||
+         std::ranges::any_of(line.phrases, parted_here_only);
+}
+
+size_t count_unruled_header_lines(const Grid& grid, size_t first_record) {
+  const std::span<const TextLine> lines = grid.lines;
+  if (first_record == 0) return is_bold(lines[0]) && !is_bold(lines[1]) ? 1 : 0;
+  size_t count = 1;
+  if (first_record < std::min(lines.size(), max_header_lines / 2)) {
+    // A label alone opens the body, as a section's heading or the first line of a long label.
+    while (count < first_record && !is_label_only(lines[count])) ++count;
+    if (count == first_record || count > 1) return count;
+  }
+  while (count + 1 < lines.size() && is_bold(lines[count]) && !is_label_only(lines[count])) ++count;
+  return count <= 3 ? count : 1;
+}
+
+struct Range {
+  int first = 0;
+  int last = 0;
+};
+
+// The columns around a phrase that its neighbours leave free.
+Range free_range(const Grid& grid, const TextLine& line, size_t index) {
+  const Phrase& phrase = line.phrases[index];
+  const int first = index > 0 ? line.phrases[index - 1].last_column + 1 : 0;
+  const size_t end =
+      index + 1 < line.phrases.size() ? line.phrases[index + 1].first_column : grid.columns.size();
+  return {std::min(first, phrase.first_column),
+          std::max(static_cast<int>(end) - 1, phrase.last_column)};
+}
+
+// Between the nearest walls, if those that are missing are found on most other lines.
+void widen_to_walls(const Grid& grid, const Range& free, Phrase& phrase) {
+  const auto is_open = [&](int column) {
+    return column > 0 && column < std::ssize(grid.columns) &&
+           grid.columns[column].walled_share > 0.4F &&
+           !has_left_wall(grid.rulings, grid.columns[column], middle_y(phrase.box));
+  };
+  Range range{phrase.first_column, phrase.last_column};
+  while (range.first > free.first && is_open(range.first)) --range.first;
+  while (range.last < free.last && is_open(range.last + 1)) ++range.last;
+  if (is_open(range.first) || is_open(range.last + 1)) return;  // Shared with a neighbour.
+  phrase.first_column = range.first;
+  phrase.last_column = range.last;
+}
+
+// The columns of the ruling that comes under a heading before any other text does.
+std::optional<Range> range_of_ruling_under(const Grid& grid, size_t line, const Phrase& phrase) {
+  const auto is_under = [&phrase](const Phrase& other) {
+    return overlap_x(phrase.box, other.box) > 0;
+  };
+  for (size_t below = line + 1; below < grid.header_lines; ++below) {
+    for (const Ruling& ruling : grid.rulings_above(below)) {
+      if (!ruling.reaches(middle_x(phrase.box))) continue;
+      Range range{phrase.first_column, phrase.last_column};
+      while (range.first > 0 && crosses(ruling, grid.columns[range.first - 1])) --range.first;
+      while (range.last + 1 < std::ssize(grid.columns) &&
+             crosses(ruling, grid.columns[range.last + 1])) {
+        ++range.last;
+      }
+      return range;
+    }
+    if (std::ranges::any_of(grid.lines[below].phrases, is_under)) break;
+  }
+  return std::nullopt;
+}
+
+// The widest range within `free` that `phrase` is centred over.
+void widen_to_centre(const Grid& grid, const Range& free, Phrase& phrase) {
+  const auto offset = [&](const Range& range) {
+    return (grid.columns[range.first].text_x0 + grid.columns[range.last].text_x1) / 2 -
+           middle_x(phrase.box);
+  };
+  for (Range range{phrase.first_column, phrase.last_column};
+       range.first >= free.first && range.last <= free.last;
+       offset(range) > 0 ? --range.first : ++range.last) {
+    if (std::abs(offset(range)) > 1.2F * phrase.size) continue;
+    phrase.first_column = range.first;
+    phrase.last_column = range.last;
+  }
+}
+
+void widen_heading(const Grid& grid, size_t line, Range free, Phrase& phrase) {
+  if (phrase.first_column > 0) free.first = std::max(free.first, 1);
+  if (const std::optional<Range> ruled = range_of_ruling_under(grid, line, phrase)) {
+    if (ruled->first >= free.first && ruled->last <= free.last && ruled->first > 0) {
+      phrase.first_column = ruled->first;
+      phrase.last_column = ruled->last;
+    } else if (phrase.first_column > 0) {
+      widen_to_centre(grid, {std::max(free.first, ruled->first), std::min(free.last, ruled->last)},
+                      phrase);
+    }
+    return;
+  }
+  const Column& own = grid.columns[phrase.first_column];
+  if (phrase.box.x0 < own.text_x0 - 1 || phrase.box.x1 > own.text_x1 + 1) {
+    widen_to_centre(grid, free, phrase);
+  }
+}
+
+}  // namespace
+
+size_t count_header_lines(const Sheet& sheet, const Grid& grid) {
+  const std::span<const TextLine> lines = grid.lines;
+  size_t first_record = 0;
+  while (first_record < lines.size() && !is_record(sheet, lines[first_record])) ++first_record;
+  const size_t limit = std::min({lines.size() - 1, max_header_lines, first_record + 1});
+  for (size_t below = 1; below <= limit; ++below) {
+    if (grid.count_ruled_above(below) < std::ssize(grid.columns)) continue;
+    if (below < first_record && subdivides(grid, below)) continue;
+    const bool all_ruled = below + 1 < lines.size() && grid.count_ruled_above(below + 1) > 0;
+    if (first_record == 0 && all_ruled && is_bold(lines[0]) == is_bold(lines[1])) return 0;
+    if (below * 3 > lines.size() * 2 && first_record == lines.size() && !grid.is_walled()) break;
+    return below;
+  }
+  return count_unruled_header_lines(grid, first_record);
+}
+
+void widen_phrases(Grid& grid) {
+  const bool walled = grid.is_walled();
+  for (size_t at = 0; at < grid.lines.size(); ++at) {
+    TextLine& line = grid.lines[at];
+    for (size_t index = 0; index < line.phrases.size(); ++index) {
+      const Range free = free_range(grid, line, index);
+      widen_to_walls(grid, free, line.phrases[index]);
+      if (!walled && at + 1 < grid.header_lines) widen_heading(grid, at, free, line.phrases[index]);
+    }
+  }
+}
+
+}  // namespace octavo::parsing::tables

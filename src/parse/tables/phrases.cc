@@ -1,0 +1,219 @@
+#include "parse/tables/phrases.h"
+
+#include "parse/layout/characters.h"
+#include "parse/layout/lines.h"
+#include "parse/layout/patterns.h"
+
+namespace octavo::parsing::tables {
+namespace {
+
+constexpr int min_leader_dots = 4;  // Three are an ellipsis, or stand for a missing value.
+constexpr uint32_t min_typed_rule = 8;
+constexpr float number_gap_em = 0.48F;  // Wider than the space that groups digits.
+constexpr float max_bullet_gap_em = 2.5F;
+constexpr float max_currency_gap_em = 7;
+
+int dots_in(char32_t code) { return code == '.' || code == U'·' ? 1 : code == U'…' ? 3 : 0; }
+
+// The number of dots in a word that has nothing else; otherwise 0.
+int count_dots(const Sheet& sheet, const Word& word) {
+  int dots = 0;
+  for (const Glyph& glyph : sheet.glyphs(word)) {
+    if (dots_in(glyph.code) == 0) return 0;
+    dots += dots_in(glyph.code);
+  }
+  return dots;
+}
+
+bool is_typed_rule(const Sheet& sheet, const Word& word) {
+  const auto is_dash = [](const Glyph& glyph) { return is_one_of(glyph.code, U"-=─━═—"); };
+  return word.length() >= min_typed_rule && std::ranges::all_of(sheet.glyphs(word), is_dash);
+}
+
+// How many words at the start of `words` are a leader or a typed rule.
+size_t count_fillers(const Sheet& sheet, std::span<const Word> words) {
+  if (is_typed_rule(sheet, words.front())) return 1;
+  size_t count = 0;
+  int dots = 0;
+  for (; count < words.size(); ++count) {
+    const int more = count_dots(sheet, words[count]);
+    if (more == 0) break;
+    dots += more;
+  }
+  return dots >= min_leader_dots ? count : 0;
+}
+
+Wording classify(const Sheet& sheet, std::span<const Word> words, float size) {
+  constexpr int max_letters = 8;
+  int digits = 0;
+  int letters = 0;
+  bool opens_with_letter = false;
+  for (const Word& word : words) {
+    if (word.size < 0.85F * size) continue;  // A note's mark.
+    for (const Glyph& glyph : sheet.glyphs(word)) {
+      digits += is_digit(glyph.code);
+      if (!is_letter(glyph.code)) continue;
+      opens_with_letter |= digits == 0;
+      if (++letters > max_letters || opens_with_letter) return Wording::text;
+    }
+  }
+  if (digits == 0) return Wording::mark;
+  return letters <= 2 || letters < digits ? Wording::number : Wording::text;
+}
+
+bool is_bullet(const Phrase& phrase) {
+  const bool private_use = phrase.first >= 0xE000 && phrase.first <= 0xF8FF;
+  return private_use || is_one_of(phrase.first, U"•◦▪‣·■□➢►");
+}
+
+// Whether `left` is a bullet or a currency sign that is set apart from what it belongs to.
+bool leads_into(const Phrase& left, const Phrase& right) {
+  if (left.words.size() != 1 || left.words.front().length() != 1) return false;
+  if (left.words.data() + 1 != right.words.data()) return false;
+  const float gap_em = (right.box.x0 - left.box.x1) / right.size;
+  if (gap_em < 0 || overlap_y(left.box, right.box) <= 0) return false;
+  if (is_one_of(left.first, U"$€£¥")) return right.is_value() && gap_em < max_currency_gap_em;
+  return is_bullet(left) && !right.is_value() && gap_em < max_bullet_gap_em;
+}
+
+class Splitter {
+ public:
+  Splitter(const Sheet& sheet, const Rulings& rulings) : sheet_(sheet), rulings_(rulings) {}
+
+  void split(const Run& run) {
+    const float y = middle_y(run.core);
+    const bool walled = rulings_.has_wall(run.core.x0, run.core.x1, y);
+    for (std::span<const Word> rest = run.words; !rest.empty();) {
+      size_t count = count_fillers(sheet_, rest);
+      if (count == 0) {
+        for (count = 1; count < rest.size(); ++count) {
+          const Word& left = rest[count - 1];
+          const Word& right = rest[count];
+          if (are_apart(left, right) || count_fillers(sheet_, rest.subspan(count)) > 0) break;
+          if (walled && rulings_.has_wall(left.box.x1 - 1, right.box.x0 + 1, y)) break;
+        }
+        add(make_phrase(sheet_, rest.first(count)));
+      }
+      rest = rest.subspan(count);
+    }
+  }
+
+  std::vector<Phrase> finish() {
+    std::ranges::stable_sort(phrases_, {}, &Phrase::baseline);
+    return std::move(phrases_);
+  }
+
+ private:
+  bool are_apart(const Word& left, const Word& right) const {
+    if (dots_in(sheet_.glyphs(left).back().code) > 0 &&
+        without_leader(sheet_, left).end != left.end) {
+      return true;
+    }
+    if (right.box.x0 - left.box.x1 < number_gap_em * std::max(left.size, right.size)) return false;
+    const auto is_number = [this](const Word& word) {
+      return classify(sheet_, {&word, 1}, word.size) == Wording::number;
+    };
+    return !sheet_.typeface(left).monospace && is_number(left) && is_number(right);
+  }
+
+  void add(const Phrase& phrase) {
+    if (!phrases_.empty() && leads_into(phrases_.back(), phrase) &&
+        !rulings_.has_wall(phrases_.back().box.x1, phrase.box.x0, middle_y(phrase.box))) {
+      Phrase& joined = phrases_.back();
+      joined = make_phrase(sheet_, {joined.words.data(), phrase.words.size() + 1});
+    } else {
+      phrases_.push_back(phrase);
+    }
+  }
+
+  const Sheet& sheet_;
+  const Rulings& rulings_;
+  std::vector<Phrase> phrases_;
+};
+
+}  // namespace
+
+Phrase make_phrase(const Sheet& sheet, std::span<const Word> words) {
+  const Word& main = *std::ranges::max_element(
+      words, {}, [](const Word& word) { return word.size * std::min(word.length(), 2U); });
+  const Word last = without_leader(sheet, words.back());
+  const Box box = unite(bounds(words.first(words.size() - 1)), last.box);
+  return {
+      .words = words,
+      .box = {box.x0, main.baseline - 0.68F * main.size, box.x1, main.baseline + 0.08F * main.size},
+      .baseline = main.baseline,
+      .size = main.size,
+      .first = sheet.glyphs(words.front()).front().code,
+      .last = sheet.glyphs(last).back().code,
+      .wording = classify(sheet, words, main.size),
+      .bold = sheet.typeface(main).bold};
+}
+
+std::vector<Phrase> find_phrases(const Sheet& sheet, std::span<const Run> runs,
+                                 const Rulings& rulings) {
+  Splitter splitter(sheet, rulings);
+  for (const Run& run : runs) splitter.split(run);
+  return splitter.finish();
+}
+
+std::vector<TextLine> group_lines(std::span<const Phrase> phrases) {
+  std::vector<TextLine> lines;
+  for (const Phrase& phrase : phrases) {
+    if (lines.empty() || phrase.baseline - lines.back().baseline >
+                             0.42F * std::max(phrase.size, lines.back().size)) {
+      lines.emplace_back();
+    }
+    TextLine& line = lines.back();
+    if (phrase.size > 1.15F * line.size) {
+      line.baseline = phrase.baseline;
+      line.size = phrase.size;
+    }
+    line.box = unite(line.box, phrase.box);
+    line.phrases.push_back(phrase);
+  }
+  for (TextLine& line : lines) {
+    std::ranges::sort(line.phrases, {}, [](const Phrase& phrase) { return phrase.box.x0; });
+  }
+  return lines;
+}
+
+std::vector<Box> find_typed_rules(const Sheet& sheet) {
+  std::vector<Box> boxes;
+  for (const Word& word : sheet.words) {
+    if (is_typed_rule(sheet, word)) boxes.push_back(word.box);
+  }
+  return boxes;
+}
+
+Word without_leader(const Sheet& sheet, Word word) {
+  const std::span<const Glyph> glyphs = sheet.glyphs(word);
+  size_t kept = glyphs.size();
+  int dots = 0;
+  while (kept > 0 && dots_in(glyphs[kept - 1].code) > 0) dots += dots_in(glyphs[--kept].code);
+  if (dots < min_leader_dots || kept == 0) return word;
+  word.end = word.begin + kept;
+  word.box.x1 = std::max(word.box.x0, sheet.from_page(glyphs[kept - 1].box).x1);
+  return word;
+}
+
+bool is_filler(const Sheet& sheet, const Word& word) {
+  return is_typed_rule(sheet, word) || count_dots(sheet, word) > 0;
+}
+
+bool is_year(const Sheet& sheet, const Phrase& phrase) {
+  const std::span<const Glyph> glyphs = sheet.glyphs(phrase.words.front());
+  if (glyphs.size() < 4 || !std::ranges::all_of(glyphs.first(4), is_digit, &Glyph::code)) {
+    return false;
+  }
+  const char32_t century = (glyphs[0].code - '0') * 10 + glyphs[1].code - '0';
+  return (century == 19 || century == 20) &&
+         (glyphs.size() == 4 || (!is_digit(glyphs[4].code) && glyphs[4].code != '.'));
+}
+
+bool is_caption(const Sheet& sheet, const Phrase& phrase) {
+  if (phrase.is_value() || is_lower(phrase.first)) return false;
+  const auto opening = phrase.words.first(std::min<size_t>(phrase.words.size(), 4));
+  return caption_label(running_text(sheet, opening)).set_off;
+}
+
+}  // namespace octavo::parsing::tables

@@ -1,0 +1,65 @@
+// Phrases: the stretches of a line that are sure to belong to one cell.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "parse/layout/runs.h"
+#include "parse/tables/rulings.h"
+
+namespace octavo::parsing::tables {
+
+enum class Wording : uint8_t {
+  text,
+  number,  // With its signs, units and marks: "$1,200", "-3.5%", "12.1 (0.4)".
+  mark,    // No letter or digit: a dash for a missing value, a tick, a bullet.
+};
+
+struct Phrase {
+  std::span<const Word> words;  // Of the sheet, in the order drawn.
+  Box box;                      // As Run::core, without any leader.
+  float baseline = 0;
+  float size = 0;
+  char32_t first = 0;  // Its first and last characters.
+  char32_t last = 0;
+  Wording wording = Wording::text;
+  bool bold = false;
+  // The columns that it stands in, once its table has some.
+  int first_column = 0;
+  int last_column = 0;
+
+  bool is_value() const { return wording != Wording::text; }
+};
+
+// Phrases side by side, from the left.
+struct TextLine {
+  std::vector<Phrase> phrases;
+  Box box = no_box;
+  float baseline = 0;
+  float size = 0;
+};
+
+// `words` are not empty.
+Phrase make_phrase(const Sheet& sheet, std::span<const Word> words);
+
+// Cuts runs where a ruling or a wide gap between numbers crosses them, and leaves out leaders and
+// typed rules. Ordered by baseline.
+std::vector<Phrase> find_phrases(const Sheet& sheet, std::span<const Run> runs,
+                                 const Rulings& rulings);
+
+// `phrases` are ordered by baseline.
+std::vector<TextLine> group_lines(std::span<const Phrase> phrases);
+
+// The bounds of the rows of dashes that stand for rules in typewritten tables.
+std::vector<Box> find_typed_rules(const Sheet& sheet);
+
+// `word` without the row of dots that ends it.
+Word without_leader(const Sheet& sheet, Word word);
+
+// Whether `word` is a typed rule or has nothing but dots.
+bool is_filler(const Sheet& sheet, const Word& word);
+
+bool is_year(const Sheet& sheet, const Phrase& phrase);
+bool is_caption(const Sheet& sheet, const Phrase& phrase);
+
+}  // namespace octavo::parsing::tables
