@@ -6,8 +6,21 @@ octavo_library(attention
 )
 target_link_libraries(octavo_attention PRIVATE octavo::base)
 
+# A machine that only attends on its GPU can do without Highway.
+find_path(OCTAVO_HIGHWAY_INCLUDE hwy/highway.h)
+find_library(OCTAVO_HIGHWAY hwy)
+if(OCTAVO_HIGHWAY_INCLUDE AND OCTAVO_HIGHWAY)
+  target_sources(octavo_attention PRIVATE cpu/kernel.cc cpu/work.cc)
+  target_compile_definitions(octavo_attention PRIVATE OCTAVO_HAS_HIGHWAY)
+  target_include_directories(octavo_attention SYSTEM PRIVATE ${OCTAVO_HIGHWAY_INCLUDE})
+  target_link_libraries(octavo_attention PRIVATE ${OCTAVO_HIGHWAY})
+else()
+  message(WARNING "Attention gets no CPU kernel without Highway: apt-get install libhwy-dev")
+endif()
+
 if(OCTAVO_HAS_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
   add_subdirectory(cuda)
 endif()
 
+octavo_extension(attention)
 octavo_tests(attention octavo::attention)

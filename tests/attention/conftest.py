@@ -1,0 +1,52 @@
+"""A test that takes `target` runs on every back end. `-k hopper` picks one."""
+
+from dataclasses import dataclass
+
+import pytest
+import torch
+from octavo import attention
+
+DEVICES = {"reference": "cpu", "cpu": "cpu", "hopper": "cuda"}
+
+
+@dataclass
+class Target:
+    backend: str
+    device: str
+
+    @property
+    def dtypes(self):
+        halves = [torch.bfloat16, torch.float16]
+        return halves if self.device == "cuda" else [torch.float32, *halves]
+
+    def randn(self, *shape, dtype=None):
+        """The same numbers on every device."""
+        return torch.randn(*shape).to(self.device, dtype or self.dtypes[0])
+
+    def integers(self, values):
+        return torch.tensor(values, dtype=torch.int32, device=self.device)
+
+
+def selected(backend):
+    device = DEVICES[backend]
+    if backend not in attention.backends(device):
+        pytest.skip(f"the {backend} back end does not run on this machine")
+    torch.manual_seed(0)
+    with attention.use_backend(backend):
+        yield Target(backend, device)
+
+
+@pytest.fixture(params=DEVICES)
+def target(request):
+    yield from selected(request.param)
+
+
+@pytest.fixture(params=[name for name in DEVICES if name != "reference"])
+def kernel(request):
+    """As `target`, for work that is too large for the reference or does not depend on it."""
+    yield from selected(request.param)
+
+
+@pytest.fixture(params=[name for name, device in DEVICES.items() if device == "cuda"])
+def gpu(request):
+    yield from selected(request.param)

@@ -1,0 +1,78 @@
+"""Attention in plain PyTorch, and the accuracy rule that every back end meets."""
+
+from itertools import pairwise
+
+import torch
+
+
+def plain_attention(
+    q,
+    k,
+    v,
+    softmax_scale=None,
+    causal=False,
+    window_size=(-1, -1),
+    softcap=0.0,
+    alibi_slopes=None,
+    sinks=None,
+    dropout_p=0.0,
+    kept=None,
+):
+    """Returns the output and the log-sum-exp, computed in the dtype of the inputs."""
+    batch, queries, heads, dim = q.shape
+    keys = k.shape[1]
+    k, v = (x.repeat_interleave(heads // x.shape[2], dim=2) for x in (k, v))
+    scale = dim**-0.5 if softmax_scale is None else softmax_scale
+    scores = torch.einsum("bqhd,bkhd->bhqk", q * scale, k)
+    if softcap:
+        scores = softcap * torch.tanh(scores / softcap)
+    positions = torch.arange(queries, device=q.device)[:, None] + keys - queries
+    offsets = torch.arange(keys, device=q.device) - positions
+    if alibi_slopes is not None:
+        scores = scores - (alibi_slopes[..., None, None] * offsets.abs()).to(q.dtype)
+    left, right = window_size[0], 0 if causal else window_size[1]
+    hidden = ((offsets < -left) & (left >= 0)) | ((offsets > right) & (right >= 0))
+    scores = scores.masked_fill(hidden, -torch.inf)
+    if sinks is not None:
+        column = sinks.to(q.dtype)[..., None, None].expand(batch, heads, queries, 1)
+        scores = torch.cat([scores, column], dim=-1)
+    blind = hidden.all(dim=-1)
+    weights = scores.softmax(dim=-1)[..., :keys].masked_fill(blind[:, None], 0)
+    if kept is not None:
+        weights = weights * kept[..., :queries, :keys] / (1 - dropout_p)
+    log_sum_exp = scores.logsumexp(dim=-1).masked_fill(blind, torch.inf)
+    return torch.einsum("bhqk,bkhd->bqhd", weights, v), log_sum_exp
+
+
+def plain_varlen_attention(q, k, v, query_offsets, key_offsets, **options):
+    out = q.new_zeros(*q.shape[:2], v.shape[-1])
+    log_sum_exp = q.new_full((q.shape[1], q.shape[0]), torch.inf)
+    spans = zip(pairwise(query_offsets), pairwise(key_offsets), strict=True)
+    for index, (rows, keys) in enumerate(spans):
+        rows, keys = slice(*rows), slice(*keys)
+        own = {
+            name: value[index : index + 1] if torch.is_tensor(value) and value.ndim > 1 else value
+            for name, value in options.items()
+        }
+        results = plain_attention(q[None, rows], k[None, keys], v[None, keys], **own)
+        out[rows], log_sum_exp[:, rows] = results[0][0], results[1][0]
+    return out, log_sum_exp
+
+
+def largest_error(values, exact):
+    return (values.double() - exact).abs().max().item() if exact.numel() else 0.0
+
+
+def assert_accurate(out, q, k, v, *offsets, log_sum_exp=None, **options):
+    """At most twice the error of plain PyTorch in the same dtype, plus 1e-5."""
+    attend = plain_varlen_attention if offsets else plain_attention
+    exact, exact_log_sum_exp = attend(q.double(), k.double(), v.double(), *offsets, **options)
+    plain, _ = attend(q, k, v, *offsets, **options)
+    assert (out.shape, out.dtype, out.device) == (plain.shape, q.dtype, q.device)
+    assert largest_error(out, exact) <= 2 * largest_error(plain, exact) + 1e-5
+    if log_sum_exp is not None:
+        assert log_sum_exp.dtype == torch.float32
+        tolerance = 2e-3 if q.is_cuda else 2e-5
+        torch.testing.assert_close(
+            log_sum_exp.double(), exact_log_sum_exp, atol=tolerance, rtol=tolerance
+        )

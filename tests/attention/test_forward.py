@@ -1,0 +1,191 @@
+"""Results against plain PyTorch, on every back end."""
+
+import random
+from itertools import accumulate
+
+import pytest
+import torch
+from attention.oracle import assert_accurate, plain_attention
+from octavo import Error, attention
+from octavo.attention import flash_attn_func, flash_attn_varlen_func
+
+DIMS = [1, 8, 32, 40, 59, 64, 80, 96, 111, 128, 160, 192, 224, 256]
+LENGTHS = [1, 2, 15, 17, 63, 64, 65, 127, 128, 129, 193, 257, 300]
+GPU_LENGTHS = [*LENGTHS, 384, 515, 777, 1025]
+
+
+def random_heads(rng):
+    """Query heads, key heads, head dim and value dim."""
+    key_heads = rng.randint(1, 2)
+    dim = rng.choice(DIMS)
+    dims = rng.choice([(dim, dim)] * 6 + [(192, 128), (dim, rng.choice(DIMS))])
+    return key_heads * rng.choice([1, 1, 2, 3]), key_heads, *dims
+
+
+def random_options(rng, target, sequences, heads):
+    def per_head():
+        return torch.rand(rng.choice([(heads,), (sequences, heads)])).to(target.device)
+
+    choices = {
+        "causal": True,
+        "window_size": (rng.choice([-1, 0, 5, 70, 200]), rng.choice([-1, 0, 3, 90])),
+        "softmax_scale": rng.uniform(0.02, 0.3),
+        "softcap": rng.choice([1.5, 30.0]),
+        "alibi_slopes": per_head() * 0.3,
+        "sinks": per_head() * 6 - 2,
+        "dropout_p": rng.choice([0.1, 0.5]),
+    }
+    return {name: value for name, value in choices.items() if rng.random() < 0.3}
+
+
+def kept_entries(probabilities, options):
+    return ~probabilities.signbit() if "dropout_p" in options else None
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_batches_and_features(target, seed):
+    rng = random.Random(seed)
+    heads, key_heads, dim, value_dim = random_heads(rng)
+    lengths = GPU_LENGTHS if target.device == "cuda" else LENGTHS
+    batch, queries, dtype = rng.randint(1, 2), rng.choice(lengths), rng.choice(target.dtypes)
+    keys = rng.choice([queries, rng.choice(lengths)])
+    q = target.randn(batch, queries, heads, dim, dtype=dtype)
+    k = target.randn(batch, keys, key_heads, dim, dtype=dtype)
+    v = target.randn(batch, keys, key_heads, value_dim, dtype=dtype)
+    options = random_options(rng, target, batch, heads)
+
+    out, log_sum_exp, probabilities = flash_attn_func(q, k, v, **options, return_attn_probs=True)
+
+    assert attention.last_backend() == target.backend
+    kept = kept_entries(probabilities, options)
+    assert_accurate(out, q, k, v, log_sum_exp=log_sum_exp, kept=kept, **options)
+
+
+@pytest.mark.parametrize("seed", range(100, 140))
+def test_random_packed_sequences_and_features(target, seed):
+    rng = random.Random(seed)
+    heads, key_heads, dim, value_dim = random_heads(rng)
+    lengths = [0, *(GPU_LENGTHS if target.device == "cuda" else LENGTHS[:-3])]
+    queries = rng.choices(lengths, k=rng.randint(1, 5))
+    keys = rng.choice([queries, rng.choices(lengths, k=len(queries))])
+    offsets = [list(accumulate(counts, initial=0)) for counts in (queries, keys)]
+    dtype = rng.choice(target.dtypes)
+    q = target.randn(sum(queries), heads, dim, dtype=dtype)
+    k = target.randn(sum(keys), key_heads, dim, dtype=dtype)
+    v = target.randn(sum(keys), key_heads, value_dim, dtype=dtype)
+    options = random_options(rng, target, len(queries), heads)
+    packing = *map(target.integers, offsets), max(queries), max(keys)
+
+    out, log_sum_exp, probabilities = flash_attn_varlen_func(
+        q, k, v, *packing, **options, return_attn_probs=True
+    )
+
+    kept = kept_entries(probabilities, options)
+    assert_accurate(out, q, k, v, *offsets, log_sum_exp=log_sum_exp, kept=kept, **options)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("dim", [32, 64, 128, 256])
+def test_long_sequences_with_grouped_heads(kernel, dim, causal):
+    tokens, heads = (2100, 24) if kernel.device == "cuda" else (700, 2)
+    for dtype in kernel.dtypes[:2]:
+        q = kernel.randn(1, tokens, heads, dim, dtype=dtype)
+        k, v = kernel.randn(2, 1, tokens, heads // 2, dim, dtype=dtype)
+        assert_accurate(flash_attn_func(q, k, v, causal=causal), q, k, v, causal=causal)
+
+
+@pytest.mark.parametrize("scale", [0.0, -0.2])
+def test_a_scale_need_not_be_positive(target, scale):
+    q, k, v = target.randn(3, 2, 70, 2, 64)
+    options = {"softmax_scale": scale, "causal": True}
+    assert_accurate(flash_attn_func(q, k, v, **options), q, k, v, **options)
+
+
+def test_scores_that_keep_growing_along_the_keys(target):
+    q, k, v = target.randn(3, 1, 600, 1, 64)
+    q[..., 0], k[..., 0] = 8, torch.linspace(-60, 60, 600)[:, None].to(k)
+    assert_accurate(flash_attn_func(q, k, v, causal=True), q, k, v, causal=True)
+
+
+LAYOUTS = {
+    "heads first": lambda x: x.transpose(1, 2).contiguous().transpose(1, 2),
+    "tokens first": lambda x: x.transpose(0, 1).contiguous().transpose(0, 1),
+    "every other token": lambda x: x.repeat_interleave(2, dim=1)[:, ::2],
+    "dim not contiguous": lambda x: x.transpose(2, 3).contiguous().transpose(2, 3),
+    "odd address": lambda x: torch.nn.functional.pad(x, (1, 0))[..., 1:],
+    "one batch repeated": lambda x: x[:1].expand_as(x),
+    "one head repeated": lambda x: x[:, :, :1].expand_as(x),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_strides_do_not_change_the_result(target, layout):
+    q, k, v = map(LAYOUTS[layout], target.randn(3, 2, 70, 3, 64))
+    dense = flash_attn_func(q.contiguous(), k.contiguous(), v.contiguous(), causal=True)
+    assert torch.equal(flash_attn_func(q, k, v, causal=True), dense)
+
+
+def test_stacked_forms_match_the_separate_ones(target):
+    qkv = target.randn(2, 50, 3, 2, 32)
+    q, kv = qkv[:, :, 0], qkv[:, :, 1:]
+    options = {"causal": True, "window_size": (9, 0), "sinks": target.randn(2)}
+    expected = flash_attn_func(*qkv.unbind(2), **options)
+    assert torch.equal(attention.flash_attn_qkvpacked_func(qkv, **options), expected)
+    assert torch.equal(attention.flash_attn_kvpacked_func(q, kv, **options), expected)
+
+    qkv, q, kv = (x.flatten(0, 1) for x in (qkv, q, kv))
+    offsets = target.integers([0, 50, 100])
+    expected = flash_attn_varlen_func(*qkv.unbind(1), offsets, offsets, 50, 50, **options)
+    stacked = attention.flash_attn_varlen_qkvpacked_func(qkv, offsets, 50, **options)
+    assert torch.equal(stacked, expected)
+    stacked = attention.flash_attn_varlen_kvpacked_func(q, kv, offsets, offsets, 50, 50, **options)
+    assert torch.equal(stacked, expected)
+
+
+def test_dropout_follows_the_seed_and_drops_its_share(target):
+    q, k, v = target.randn(3, 2, 128, 2, 32)
+
+    def attend(seed):
+        torch.manual_seed(seed)
+        return flash_attn_func(q, k, v, 0.25, return_attn_probs=True)
+
+    out, _, probabilities = attend(1)
+    assert torch.equal(attend(1)[0], out)
+    assert not torch.equal(attend(2)[0], out)
+    torch.manual_seed(1)
+    assert torch.equal(flash_attn_func(q, k, v, 0.25), out)
+    dropped = probabilities.signbit().float()
+    assert dropped.mean().item() == pytest.approx(0.25, abs=0.01)
+    for axis, length in enumerate(dropped.shape):
+        together = dropped.narrow(axis, 0, length - 1) * dropped.narrow(axis, 1, length - 1)
+        assert together.mean().item() == pytest.approx(0.25**2, abs=0.01)
+    assert (probabilities.float().abs().sum(-1) - 1).abs().max() < 0.01
+
+
+def test_probabilities_are_empty_without_dropout(target):
+    q = target.randn(1, 4, 1, 32)
+    assert flash_attn_func(q, q, q, return_attn_probs=True)[2].numel() == 0
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("dim", [64, 128, 256])
+def test_float8_with_descales(target, dim, causal):
+    q = target.randn(2, 200, 4, dim, dtype=torch.float8_e4m3fn)
+    k, v = target.randn(2, 2, 333, 2, dim, dtype=torch.float8_e4m3fn)
+    factors = (torch.rand(3, 2, 2) + 0.5).to(target.device)
+    descales = dict(zip(("q_descale", "k_descale", "v_descale"), factors, strict=True))
+    if target.backend == "cpu":
+        with pytest.raises(Error, match="does not take float8"):
+            flash_attn_func(q, k, v, causal=causal, **descales)
+        return
+
+    out = flash_attn_func(q, k, v, causal=causal, **descales)
+
+    values = [
+        x.double() * factor.repeat_interleave(x.shape[2] // 2, dim=1)[:, None, :, None]
+        for x, factor in zip((q, k, v), factors, strict=True)
+    ]
+    exact, _ = plain_attention(*values, causal=causal)
+    assert out.dtype == torch.bfloat16
+    # A GPU rounds the probabilities to float8 too, with its three bits of precision.
+    assert (out - exact).norm() / exact.norm() < (0.04 if out.is_cuda else 0.003)
