@@ -50,7 +50,7 @@ class Design:
 
     @property
     def column_width(self) -> float:
-        return (TEXT_WIDTH - GUTTER * (self.columns - 1)) / self.columns
+        return float(TEXT_WIDTH - GUTTER * (self.columns - 1)) / self.columns
 
     def style(self, scale: float = 1, *, bold: bool = False, **more: object) -> ParagraphStyle:
         size = self.size * scale
@@ -104,7 +104,7 @@ def table(node: Node, design: Design) -> Flowable:
         style = design.style(0.82, bold=source.type == "th", alignment=alignment)
         return Paragraph(markup(source), style)
 
-    rows = [[cell(source) for source in row] for part in node.children for row in part.children]
+    rows = [list(map(cell, row.children)) for row in node.walk() if row.type == "tr"]
     grid = [
         ("GRID", (0, 0), (-1, -1), 0.5, colors.grey),
         ("BACKGROUND", (0, 0), (-1, 0), colors.gainsboro),

@@ -7,7 +7,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cstring>
+#include <cstddef>
 #include <set>
 #include <utility>
 
@@ -46,8 +46,8 @@ std::string_view bytes_of(const Plain& value) {
 
 template <class Plain>
 Plain load(std::string_view bytes) {
-  Plain value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  Plain value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -92,7 +92,7 @@ bool was_synced(std::string_view bytes, Position bad) {
   return false;
 }
 
-std::optional<SegmentName> parse_name(std::string_view text) {
+std::optional<SegmentName> parse_name(const std::string& text) {
   SegmentName name;
   if (text.size() <= 2 * name_digits) return std::nullopt;
   const char* number = text.data() + name_digits + 1;
