@@ -1,0 +1,70 @@
+"""Texts to vectors."""
+
+import os
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octavo._errors import ArgumentError
+
+_native = import_module("octavo._native.encoder")
+
+
+def _utf8(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+    return text.encode("utf-8", "surrogatepass")  # The tokenizer drops lone surrogates.
+
+
+class Encoder:
+    """A sentence-transformers model, by Hugging Face name or folder. Threads may share one.
+
+    A named model is downloaded on first use. `revision` is its commit, branch or tag; by default
+    the cached one, else the latest. `jobs` is the threads of one call; 0 is every processor.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = _native.default_model,
+        *,
+        revision: str | None = None,
+        device: Literal["auto", "cpu", "cuda"] = "auto",
+        jobs: int = 0,
+    ) -> None:
+        if device not in _native.Device.__members__:
+            raise ArgumentError(
+                "invalid_argument", f"the device is {device!r}", "give 'auto', 'cpu' or 'cuda'"
+            )
+        path = os.fsencode(model)
+        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs)
+
+    def encode(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
+        """A row for each text, or one vector for one string. Each is read up to `max_tokens`."""
+        batch = [texts] if isinstance(texts, str) else texts
+        vectors: NDArray[np.float32] = self._encoder.encode([_utf8(text) for text in batch])
+        return vectors[0] if isinstance(texts, str) else vectors
+
+    def count_tokens(self, text: str) -> int:
+        """The tokens of all of `text`, the model's special ones included."""
+        return int(self._encoder.count_tokens(_utf8(text)))
+
+    @property
+    def dimension(self) -> int:
+        return int(self._encoder.dimension)
+
+    @property
+    def max_tokens(self) -> int:
+        return int(self._encoder.max_tokens)
+
+    @property
+    def device(self) -> str:
+        """Where the model runs: "cpu" or "cuda"."""
+        return str(self._encoder.device.name)
+
+    @property
+    def revision(self) -> str:
+        """The hub's commit, or a hash of a folder's files."""
+        return str(self._encoder.revision)

@@ -1,0 +1,25 @@
+octavo_need(HIGHWAY hwy/highway.h libhwy-dev hwy)
+octavo_need(ICU_COMMON unicode/uchar.h libicu-dev icuuc)
+octavo_need(JSON nlohmann/json.hpp nlohmann-json3-dev)
+octavo_need(XXHASH xxhash.h libxxhash-dev xxhash)
+
+octavo_library(encoder
+  bert.cc
+  cpu/backend.cc
+  cpu/kernels.cc
+  description.cc
+  encoder.cc
+  normalizer.cc
+  safetensors.cc
+  tokenizer.cc
+)
+target_include_directories(octavo_encoder SYSTEM
+  PRIVATE ${HIGHWAY_INCLUDE} ${ICU_COMMON_INCLUDE} ${JSON_INCLUDE} ${XXHASH_INCLUDE})
+target_link_libraries(octavo_encoder
+  PUBLIC octavo::models
+  PRIVATE octavo::attention octavo::base ${HIGHWAY} ${ICU_COMMON} ${XXHASH})
+# Its loops over rows have lengths that -O2 will not vectorise.
+set_source_files_properties(cpu/backend.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
+octavo_extension(encoder)
+octavo_tests(encoder octavo::encoder ${HIGHWAY})

@@ -1,0 +1,107 @@
+#include "octavo/encoder.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cinttypes>
+#include <cmath>
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/threads.h"
+#include "base/trace.h"
+#include "encoder/bert.h"
+#include "encoder/cpu/backend.h"
+#include "encoder/description.h"
+#include "encoder/pull.h"
+
+namespace octavo {
+namespace {
+
+// Output folders record this, so the files that count, their order and the hash may never change.
+std::string hash_of(const std::vector<fs::path>& files) {
+  uint64_t hash = 0;
+  for (const fs::path& path : files) {
+    const MappedFile file{path};
+    hash = XXH3_64bits_withSeed(file.bytes().data(), file.bytes().size(), hash);
+  }
+  char digits[17];
+  std::snprintf(digits, sizeof digits, "%016" PRIx64, hash);
+  return digits;
+}
+
+}  // namespace
+
+struct Encoder::State {
+  State(const ModelFiles& files, encoder::Description description)
+      : name(files.model()),
+        revision(files.commit().empty() ? hash_of(files.used()) : files.commit()),
+        tokenizer(std::move(description.tokenizer)),
+        weights(description.weights),
+        model(bind_bert(description.shape, description.token_ids, weights)) {}
+
+  std::string name;
+  std::string revision;
+  encoder::Tokenizer tokenizer;
+  encoder::Safetensors weights;
+  encoder::Model model;
+  int threads = 1;
+  Device device = Device::cpu;
+  std::unique_ptr<encoder::Backend> backend;
+};
+
+Encoder::Encoder(const EncoderOptions& options, const std::stop_token& stop) {
+  const TraceSpan span{"load model"};
+  const int threads = thread_budget(options.jobs);
+  if (options.device == Device::cuda) {
+    throw Error{Code::unsupported, "this build's encoder has no GPU back end", "use the CPU"};
+  }
+  ModelFiles files{options.model, options.revision, options.on_download, stop};
+  state_ = std::make_unique<State>(files, encoder::describe(files));
+  state_->threads = threads;
+  state_->backend = encoder::cpu_backend(state_->model, threads);
+}
+
+Encoder::Encoder(Encoder&&) noexcept = default;
+Encoder& Encoder::operator=(Encoder&&) noexcept = default;
+Encoder::~Encoder() = default;
+
+std::vector<float> Encoder::encode(std::span<const std::string> texts,
+                                   const std::stop_token& stop) const {
+  std::vector<float> vectors(texts.size() * dimension());
+  state_->backend->encode({state_->tokenizer, texts, vectors.data(), state_->threads, stop});
+  if (!std::ranges::all_of(vectors, [](float value) { return std::isfinite(value); })) {
+    throw Error{Code::damaged, concat("the model ", state_->name, " gave a value that is not finite"),
+                device() == Device::cpu ? "check its weights"
+                                        : "it may overflow half precision: use the CPU"};
+  }
+  return vectors;
+}
+
+int Encoder::count_tokens(std::string_view text) const {
+  std::vector<encoder::TokenId> ids;
+  state_->tokenizer.encode(text, ids);
+  return static_cast<int>(ids.size());
+}
+
+int Encoder::dimension() const { return state_->model.shape.hidden; }
+int Encoder::max_tokens() const { return state_->model.shape.max_tokens; }
+Device Encoder::device() const { return state_->device; }
+const std::string& Encoder::revision() const { return state_->revision; }
+
+CachedModel encoder::pull_model(const std::string& name, const DownloadProgress& on_download,
+                                const std::stop_token& stop) {
+  if (is_model_folder(name)) {
+    throw Error{Code::invalid_argument, concat(name, " is a folder, which needs no download"),
+                "give a Hugging Face name, from a place that has no folder of that name"};
+  }
+  ModelFiles files{name, "main", on_download, stop};
+  describe(files);
+  CachedModel model{name, files.commit()};
+  for (const fs::path& path : files.used()) model.size_bytes += fs::file_size(path);
+  return model;
+}
+
+std::string encoder::gpu_problem() { return "this build's encoder has no GPU back end"; }
+
+}  // namespace octavo
