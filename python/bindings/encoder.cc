@@ -33,9 +33,8 @@ Vectors encode(const Encoder& encoder, const nb::list& utf8_texts) {
   auto values = std::make_unique<std::vector<float>>(
       interruptible([&](const std::stop_token& stop) { return encoder.encode(texts, stop); }));
   float* data = values->data();
-  const nb::capsule owner{values.release(), [](void* held) noexcept {
-                            delete static_cast<std::vector<float>*>(held);
-                          }};
+  const nb::capsule owner{
+      values.release(), [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); }};
   return Vectors{data, {texts.size(), static_cast<size_t>(encoder.dimension())}, owner};
 }
 

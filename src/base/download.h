@@ -1,4 +1,5 @@
-// HTTP requests and the checksums of what they fetch. libcurl and libcrypto are loaded on first use.
+// HTTP requests and the checksums of what they fetch. libcurl and libcrypto are loaded on first
+// use.
 #pragma once
 
 #include <cstdint>

@@ -71,7 +71,8 @@ std::vector<float> Encoder::encode(std::span<const std::string> texts,
   std::vector<float> vectors(texts.size() * dimension());
   state_->backend->encode({state_->tokenizer, texts, vectors.data(), state_->threads, stop});
   if (!std::ranges::all_of(vectors, [](float value) { return std::isfinite(value); })) {
-    throw Error{Code::damaged, concat("the model ", state_->name, " gave a value that is not finite"),
+    throw Error{Code::damaged,
+                concat("the model ", state_->name, " gave a value that is not finite"),
                 device() == Device::cpu ? "check its weights"
                                         : "it may overflow half precision: use the CPU"};
   }

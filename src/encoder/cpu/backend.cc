@@ -59,7 +59,8 @@ std::vector<Tokens> tokenize(const Job& job, int max_tokens) {
   return texts;
 }
 
-// The first text of each batch, then the end. The last batches shrink, so that threads end together.
+// The first text of each batch, then the end. The last batches shrink, so that threads end
+// together.
 std::vector<size_t> batch_starts(const std::vector<Tokens>& texts, int threads) {
   size_t remaining = 0;
   for (const Tokens& text : texts) remaining += text.size();
@@ -189,7 +190,8 @@ class CpuBackend : public Backend {
     const attention::Shape shape{1, rows, shape_.heads, shape_.hidden / shape_.heads};
     const attention::Strides strides{rows * stride, stride, shape.dim};
     const auto input = [&](const Buffer<float>& values) {
-      return attention::Tensor<const void>{.data = values.data(), .shape = shape, .strides = strides};
+      return attention::Tensor<const void>{
+          .data = values.data(), .shape = shape, .strides = strides};
     };
     int longest = 0;
     for (size_t text = 1; text < work.offsets.size(); ++text) {

@@ -80,8 +80,8 @@ void quantize(const float* in, int rows, int columns, FixedRows& out) {
   out.steps.assign(room, 0);  // Silences whatever the last tile's spare rows hold.
   for (size_t row = 0; row < static_cast<size_t>(rows); ++row) {
     int16_t* tile = out.values.data() + row / tile_rows * tile_rows * columns;
-    out.steps[row] =
-        quantize_row(in + row * columns, columns, tile + row % tile_rows * strip, tile_rows * strip);
+    out.steps[row] = quantize_row(in + row * columns, columns, tile + row % tile_rows * strip,
+                                  tile_rows * strip);
   }
 }
 
@@ -183,9 +183,9 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     for (int half = 0; half < 2; ++half) {
       const int column = half * lanes;
       float* out = tile.out + row * tile.out_stride + column;
-      Floats y = hn::MulAdd(hn::ConvertTo(f32, sums[row][half]) * hn::Set(f32, tile.in_steps[row]),
-                            hn::Load(f32, tile.panel_steps + column),
-                            hn::Load(f32, tile.bias + column));
+      Floats y =
+          hn::MulAdd(hn::ConvertTo(f32, sums[row][half]) * hn::Set(f32, tile.in_steps[row]),
+                     hn::Load(f32, tile.panel_steps + column), hn::Load(f32, tile.bias + column));
       if constexpr (finish == Finish::gelu) y = gelu(y);
       if constexpr (finish == Finish::add) y += hn::Load(f32, out);
       hn::Store(y, f32, out);
@@ -227,7 +227,8 @@ void normalize(float* values, int rows, const PackedNorm& norm) {
     Floats squares = hn::Zero(f32);
     for (int at = 0; at < columns; at += lanes) {
       Floats centred = hn::Load(f32, values + at) - mean;
-      if (columns - at < lanes) centred = hn::IfThenElseZero(hn::FirstN(f32, columns - at), centred);
+      if (columns - at < lanes)
+        centred = hn::IfThenElseZero(hn::FirstN(f32, columns - at), centred);
       squares = hn::MulAdd(centred, centred, squares);
     }
     const Floats scale = hn::Set(f32, 1 / std::sqrt(sum_of(squares) / columns + norm.epsilon));
