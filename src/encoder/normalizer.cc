@@ -62,6 +62,23 @@ bool is_ideograph(UChar32 c) {
          (c >= 0x2F800 && c <= 0x2FA1F);
 }
 
+// Its letter cases are those of Unicode 17, which Debian's ICU is too old for.
+UChar32 to_lowercase(UChar32 c) {
+  struct Capitals {
+    UChar32 first, last, first_small;
+  };
+  static constexpr Capitals recent[] = {{0x1C89, 0x1C89, 0x1C8A},    {0xA7CB, 0xA7CB, 0x264},
+                                        {0xA7CC, 0xA7CC, 0xA7CD},    {0xA7CE, 0xA7CE, 0xA7CF},
+                                        {0xA7D2, 0xA7D2, 0xA7D3},    {0xA7D4, 0xA7D4, 0xA7D5},
+                                        {0xA7DA, 0xA7DA, 0xA7DB},    {0xA7DC, 0xA7DC, 0x19B},
+                                        {0x10D50, 0x10D65, 0x10D70}, {0x16EA0, 0x16EB8, 0x16EBB}};
+  for (const auto& [first, last, first_small] : recent) {
+    if (c < first) break;
+    if (c <= last) return first_small + (c - first);
+  }
+  return u_tolower(c);
+}
+
 int combining_class(UChar32 c) {
   const int value = u_getCombiningClass(c);
   return value != 0 && existed_in(decompositions_version, c) ? value : 0;
@@ -151,7 +168,7 @@ class Pipeline {
   }
 
   void emit(UChar32 c) {
-    append_utf8(options_.lowercase ? u_tolower(c) : c, out_);
+    append_utf8(options_.lowercase ? to_lowercase(c) : c, out_);
     if (options_.lowercase && c == capital_i_with_dot) append_utf8(combining_dot, out_);
   }
 
