@@ -112,10 +112,12 @@ HWY_INLINE void add_pair_products(Pairs a, Pairs b, Sums& sums) {
 #else
   Sums odd = hn::Zero(i32);
   const Sums even = hn::ReorderWidenMulAccumulate(i32, a, b, hn::Zero(i32), odd);
-  sums += hn::RearrangeToOddPlusEven(even, odd);
-#if HWY_TARGET <= HWY_SSE4
-  // Keeps GCC from regrouping the additions of an unrolled loop, which spills the tile.
-  asm("" : "+v"(sums.raw));
+  const Sums products = hn::RearrangeToOddPlusEven(even, odd);
+#if HWY_TARGET <= HWY_AVX2
+  // GCC would add into the products' register and copy that back.
+  asm("vpaddd %1, %0, %0" : "+v"(sums.raw) : "v"(products.raw));
+#else
+  sums += products;
 #endif
 #endif
 }
@@ -150,7 +152,7 @@ struct Tile {
 };
 
 template <Finish finish>
-HWY_NOINLINE void multiply_tile(const Tile& tile) {
+HWY_NOINLINE void multiply_tile(Tile tile) {
   Sums sums[tile_rows][2];
 #pragma GCC unroll 12
   for (auto& row : sums) row[0] = row[1] = hn::Zero(i32);
@@ -162,7 +164,6 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     for (int line = 0; line < 4; ++line) {
       __builtin_prefetch(tile.upcoming + 4 * first + line * 32, 0, 2);
     }
-#pragma GCC unroll 2
     for (int pair = 0; pair < strip; pair += 2, weights += 2 * tile_columns) {
       const Pairs left = hn::Load(i16, weights);
       const Pairs right = hn::Load(i16, weights + tile_columns);
