@@ -55,8 +55,8 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
   add_insets_above(far_away);
 }
 
-std::vector<Draft> analyse_sheet(Sheet& sheet, bool has_figures) {
-  std::vector<Inset> insets = take_tables(sheet);
+std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_figures) {
+  std::vector<Inset> insets = take_tables(sheet, later);
   if (has_figures) append(insets, take_figures(sheet));
   const std::vector<Run> runs = find_runs(sheet.words);
   std::vector<Zone> zones = find_zones(sheet, runs, insets);
@@ -127,9 +127,10 @@ PageLayout analyse_page(PageContent content) {
   clean_glyphs(content);
   std::vector<Sheet> sheets = make_sheets(content);
   const bool has_level_text = !sheets.front().words.empty();
-  PageLayout layout{content.page, analyse_sheet(sheets.front(), true)};
+  PageLayout layout{content.page,
+                    analyse_sheet(sheets.front(), std::span(sheets).subspan(1), true)};
   for (Sheet& sheet : std::span(sheets).subspan(1)) {
-    add_turned(analyse_sheet(sheet, false), layout.drafts);
+    add_turned(analyse_sheet(sheet, {}, false), layout.drafts);
   }
   std::vector<Draft> slanted = slanted_drafts(content);
   for (Draft& draft : slanted) {

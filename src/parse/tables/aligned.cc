@@ -77,6 +77,25 @@ Fit measure_fit(const TextLine& line, const TextLine& row) {
   return fit;
 }
 
+// Accounts rule their sums but not their labels, each of which is drawn just before its row.
+Box with_labels(Survey& survey, const Box& region) {
+  Box box = region;
+  size_t rows = 0;
+  size_t labelled = 0;
+  for (const TextLine& line : survey.lines_in({0, region.y0, region.x1, region.y1})) {
+    const auto first = std::ranges::find_if(
+        line.phrases, [&region](const Phrase& phrase) { return phrase.box.x1 > region.x0; });
+    if (first == line.phrases.end()) continue;
+    ++rows;
+    auto label = first;
+    while (label != line.phrases.begin() && label->is_drawn_right_after(*(label - 1))) --label;
+    if (label == first || !first->is_value()) continue;
+    ++labelled;
+    box.x0 = std::min(box.x0, label->box.x0);
+  }
+  return labelled * 2 > rows ? box : region;
+}
+
 enum class Way : uint8_t { up, down };
 
 class Grower {
@@ -119,7 +138,9 @@ class Grower {
     if (count < 2 || fit.bridges_label) return false;
     if (way == Way::up && fit.bridges > 0) return true;
     const int comparable = std::min<int>(count, row_.phrases.size());
-    return fit.bridges * 3 <= count && fit.matches * 2 >= comparable + (ruled_ ? 1 : 0);
+    if (ruled_ && !has_left_rulings_)
+      return fit.bridges == 0 && fit.matches >= 2 && fit.matches * 2 >= std::ssize(row_.phrases);
+    return fit.bridges * 3 <= count && fit.matches * 2 >= comparable;
   }
 
   // Whether a phrase alone on its line, next to the table, is the rest of a cell or a heading.
@@ -133,6 +154,7 @@ class Grower {
 
   void grow(Way way) {
     Box reached = box_;
+    has_left_rulings_ = false;
     float max_gap_em = way == Way::up || ruled_ ? max_header_gap_em : max_row_gap_em;
     for (int lone = 0; lone <= max_lone_lines;) {
       std::optional<TextLine> line = next_line(reached, way, max_gap_em);
@@ -142,6 +164,7 @@ class Grower {
       if (is_row(*line, fit, way)) {
         box_ = reached;
         lone = 0;
+        has_left_rulings_ = true;
         if (way == Way::down) max_gap_em = max_row_gap_em;
         if (line->phrases.size() >= row_.phrases.size()) row_ = std::move(*line);
         continue;
@@ -150,7 +173,7 @@ class Grower {
       if (line->phrases.size() > 1 || (fit.bridges_label && (wide || lone > 0))) return;
       if (lone == 0 && !fit.bridges_label && is_attached(*line, way)) {
         box_ = reached;
-      } else if (++lone > 1 && (ruled_ || way == Way::up)) {
+      } else if (++lone > 1 && ((ruled_ && !has_left_rulings_) || way == Way::up)) {
         return;
       }
     }
@@ -159,7 +182,8 @@ class Grower {
   Survey& survey_;
   Box box_;
   bool ruled_;
-  TextLine row_;  // The fullest so far.
+  bool has_left_rulings_ = false;  // The first step past a ruling takes a closer fit.
+  TextLine row_;                   // The fullest so far.
 };
 
 }  // namespace
@@ -186,7 +210,7 @@ std::vector<Box> find_row_seeds(const Survey& survey) {
 Box grow_from_seed(Survey& survey, const Box& seed) { return Grower(survey, seed, false).grow(); }
 
 Box grow_past_rulings(Survey& survey, const Box& region) {
-  return Grower(survey, region, true).grow();
+  return Grower(survey, with_labels(survey, region), true).grow();
 }
 
 }  // namespace octavo::parsing::tables

@@ -14,7 +14,7 @@ std::vector<Box> find_row_seeds(const Survey& survey);
 // `seed` with the lines above and below it that keep to its columns.
 Box grow_from_seed(Survey& survey, const Box& seed);
 
-// The same for a ruled region, whose header or last rows may lie outside its rulings.
+// The same for a ruled region, whose header, labels or last rows may lie outside its rulings.
 Box grow_past_rulings(Survey& survey, const Box& region);
 
 }  // namespace octavo::parsing::tables

@@ -6,6 +6,7 @@ namespace {
 constexpr int line_weight = 4;  // A phrase alone on its line weighs 1: it is often a heading.
 constexpr float min_gutter_em = 0.25F;
 constexpr float wide_space_em = 0.4F;
+constexpr int voting_rounds = 4;
 constexpr float wall_reach = 2 * touch;  // Double rules and spaced cells have two walls this near.
 
 // The weight of the phrases that cover the stretch from `x` to the next step.
@@ -96,27 +97,36 @@ bool is_border(const Votes& votes, bool among_walls, size_t line_count) {
   return votes.parted > 0 || std::min(votes.left, votes.right) > 2;
 }
 
-std::vector<float> find_borders(const Box& box, const Rulings& rulings,
-                                std::span<const TextLine> lines) {
+// The sides of the table, its walls, and the gutters that the lines vote for.
+std::vector<Gutter> find_borders(const Box& box, const Rulings& rulings,
+                                 std::span<const TextLine> lines) {
+  constexpr float sure = far_away;
   const std::vector<float> walls = find_walls(box, rulings, lines);
-  std::vector<float> candidates = walls;
-  candidates.push_back(box.x1);
-  const std::vector<float> gutters = find_gutters(lines);
-  candidates.insert(candidates.end(), gutters.begin(), gutters.end());
-  std::ranges::sort(candidates);
-  const auto is_wall = [&walls](float x) { return std::ranges::binary_search(walls, x); };
-  const bool among_walls = !walls.empty() && walls.size() * 2 >= gutters.size();
-
-  std::vector<float> borders{box.x0};
-  for (size_t index = 0; index + 1 < candidates.size(); ++index) {
-    const float x = candidates[index];
-    if (x <= borders.back()) continue;
-    if (is_wall(x) || is_border(count_votes(lines, borders.back(), x, candidates[index + 1]),
-                                among_walls, lines.size())) {
-      borders.push_back(x);
+  std::vector<Gutter> borders = find_gutters(lines);
+  const bool among_walls = !walls.empty() && walls.size() * 2 >= borders.size();
+  for (const float x : walls) borders.push_back({x, sure});
+  std::ranges::sort(borders, {}, &Gutter::x);
+  borders.insert(borders.begin(), {box.x0, sure});
+  borders.push_back({box.x1, sure});
+  // A false gutter takes votes from its neighbours, so the most doubtful go first.
+  for (int round = 1; round <= voting_rounds; ++round) {
+    std::vector<float> doubts(borders.size());
+    for (size_t at = 1; at + 1 < borders.size(); ++at) {
+      if (borders[at].breadth == sure) continue;
+      const Votes votes = count_votes(lines, borders[at - 1].x, borders[at].x, borders[at + 1].x);
+      if (is_border(votes, among_walls, lines.size())) continue;
+      doubts[at] = votes.crossing + 1 / (1 + borders[at].breadth);
     }
+    std::vector<Gutter> kept;
+    for (size_t at = 0; at < borders.size(); ++at) {
+      if (doubts[at] == 0 || (round < voting_rounds &&
+                              (doubts[at] < doubts[at - 1] || doubts[at] <= doubts[at + 1]))) {
+        kept.push_back(borders[at]);
+      }
+    }
+    if (kept.size() == borders.size()) break;
+    borders = std::move(kept);
   }
-  borders.push_back(box.x1);
   return borders;
 }
 
@@ -143,29 +153,49 @@ void drop_empty(std::vector<Column>& columns) {
 }
 
 // Tight columns leave hardly more than a space between their cells.
+bool is_cut_before(const Sheet& sheet, std::span<const Column> columns, const Phrase& phrase,
+                   const Word& word, bool alone) {
+  const Word& previous = *(&word - 1);
+  const int right = column_at(columns, std::min(word.box.x0 + 2 * phrase.size, word.box.x1));
+  if (right == 0 || previous.box.x1 > columns[right].text_x0 ||
+      word.box.x0 < columns[right - 1].text_x1 - phrase.size / 2 ||
+      phrase.box.x0 > columns[right - 1].text_x1 || phrase.box.x1 < columns[right].text_x0) {
+    return false;
+  }
+  if (phrase.wording == Wording::number && !alone) return true;
+  return word.box.x0 - previous.box.x1 > wide_space_em * phrase.size &&
+         !sheet.typeface(word).monospace;
+}
+
 void cut_at_borders(const Sheet& sheet, std::span<const Column> columns, TextLine& line) {
   std::vector<Phrase> parts;
-  for (const Phrase& phrase : line.phrases) {
-    std::span<const Word> rest = phrase.words;
-    const bool inside = column_at(columns, phrase.box.x0) == column_at(columns, phrase.box.x1);
-    for (size_t count = 1; !inside && count < rest.size(); ++count) {
-      const Box& left = rest[count - 1].box;
-      const Box& right = rest[count].box;
-      const int index = column_at(columns, middle_x(right));
-      if (index == column_at(columns, middle_x(left))) continue;
-      const float slack = phrase.size / 2;
-      if (left.x1 > columns[index].text_x0 || right.x0 < columns[index - 1].text_x1 - slack)
-        continue;
-      const bool wide = right.x0 - left.x1 > wide_space_em * phrase.size &&
-                        !sheet.typeface(rest[count]).monospace;
-      if (!wide && (phrase.wording != Wording::number || line.phrases.size() == 1)) continue;
-      parts.push_back(make_phrase(sheet, rest.first(count)));
-      rest = rest.subspan(count);
-      count = 0;
+  for (Phrase rest : line.phrases) {
+    const bool inside = column_at(columns, rest.box.x0) == column_at(columns, rest.box.x1);
+    const auto words = rest.words;
+    size_t begin = 0;
+    for (size_t at = 1; !inside && !rest.turned_from && at < words.size(); ++at) {
+      if (!is_cut_before(sheet, columns, rest, words[at], line.phrases.size() == 1)) continue;
+      parts.push_back(make_phrase(sheet, words.subspan(begin, at - begin)));
+      rest.box.x0 = words[at].box.x0;
+      begin = at;
     }
-    parts.push_back(rest.size() == phrase.words.size() ? phrase : make_phrase(sheet, rest));
+    parts.push_back(begin == 0 ? rest : make_phrase(sheet, words.subspan(begin)));
   }
   line.phrases = std::move(parts);
+}
+
+// A phrase that merely juts into its neighbour's column does not span it.
+void settle_overlaps(TextLine& line) {
+  for (size_t index = 1; index < line.phrases.size(); ++index) {
+    Phrase& left = line.phrases[index - 1];
+    Phrase& right = line.phrases[index];
+    if (right.first_column > left.last_column) continue;
+    if (right.last_column > left.last_column) {
+      right.first_column = left.last_column + 1;
+    } else if (left.first_column < right.first_column) {
+      left.last_column = right.first_column - 1;
+    }
+  }
 }
 
 void place(std::span<const Column> columns, const Rulings& rulings, Phrase& phrase) {
@@ -186,9 +216,9 @@ void place(std::span<const Column> columns, const Rulings& rulings, Phrase& phra
 
 }  // namespace
 
-std::vector<float> find_gutters(std::span<const TextLine> lines) {
+std::vector<Gutter> find_gutters(std::span<const TextLine> lines) {
   const std::vector<Step> steps = ink_profile(lines);
-  std::vector<float> gutters;
+  std::vector<Gutter> gutters;
   int peak = 0;       // The most ink since the last gutter,
   size_t valley = 0;  // and the step with the least since then.
   const auto breadth = [&steps](size_t step) { return steps[step + 1].x - steps[step].x; };
@@ -196,7 +226,7 @@ std::vector<float> find_gutters(std::span<const TextLine> lines) {
     const int ink = steps[index].ink;
     const int low = steps[valley].ink;
     if (ink > low && low * 5 <= std::min(peak, ink) * 3) {
-      gutters.push_back(steps[valley].x + breadth(valley) / 2);
+      gutters.push_back({steps[valley].x + breadth(valley) / 2, breadth(valley)});
       peak = 0;
     }
     if (ink > peak) {
@@ -211,10 +241,10 @@ std::vector<float> find_gutters(std::span<const TextLine> lines) {
 
 std::vector<Column> find_columns(const Sheet& sheet, const Box& box, const Rulings& rulings,
                                  std::span<TextLine> lines) {
-  const std::vector<float> borders = find_borders(box, rulings, lines);
+  const std::vector<Gutter> borders = find_borders(box, rulings, lines);
   std::vector<Column> columns;
   for (size_t index = 1; index < borders.size(); ++index) {
-    columns.push_back({borders[index - 1], borders[index], far_away, -far_away});
+    columns.push_back({borders[index - 1].x, borders[index].x, far_away, -far_away});
   }
   measure_text(columns, lines);
   drop_empty(columns);
@@ -228,6 +258,7 @@ std::vector<Column> find_columns(const Sheet& sheet, const Box& box, const Rulin
   for (TextLine& line : lines) {
     cut_at_borders(sheet, columns, line);
     for (Phrase& phrase : line.phrases) place(columns, rulings, phrase);
+    settle_overlaps(line);
   }
   return columns;
 }

@@ -16,9 +16,14 @@ struct Column {
   float walled_share = 0;  // Of the table's lines, those with a ruling at this column's left.
 };
 
-// The x of each strip of white that parts the phrases of `lines`, from the left. A few phrases,
-// such as headings over several columns, may cross one.
-std::vector<float> find_gutters(std::span<const TextLine> lines);
+// A strip of white that parts phrases. A few, such as headings over several columns, may cross it.
+struct Gutter {
+  float x = 0;  // Its middle.
+  float breadth = 0;
+};
+
+// From the left.
+std::vector<Gutter> find_gutters(std::span<const TextLine> lines);
 
 // Also tells each phrase its columns, and cuts those that are really the neighbours of two.
 std::vector<Column> find_columns(const Sheet& sheet, const Box& box, const Rulings& rulings,

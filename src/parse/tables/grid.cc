@@ -52,14 +52,17 @@ int Grid::count_ruled_above(size_t below) const {
   return count;
 }
 
-std::optional<Grid> make_grid(Survey& survey, const Box& box) {
-  Grid grid{.box = box, .lines = survey.lines_in(box)};
+std::optional<Grid> make_grid(Survey& survey, const Box& box, Evidence evidence) {
+  Grid grid{.evidence = evidence, .box = box};
+  grid.lines =
+      evidence == Evidence::alignment ? survey.lines_in(box) : survey.lines_with_turned_in(box);
   if (grid.lines.size() < 2) return std::nullopt;
   for (const TextLine& line : grid.lines) grid.box = unite(grid.box, line.box);
   grid.rulings = survey.rulings().inside(grid.box);
   const size_t most_borders = find_gutters(grid.lines).size() + grid.rulings.down.size() / 8;
   const size_t slots = grid.lines.size() * most_borders;
-  if (slots > max_slots_per_phrase * count_phrases(grid.lines) || !survey.spend(slots)) {
+  if (slots > max_slots_per_phrase * count_phrases(grid.lines) ||
+      !survey.spend(slots + survey.rulings().down.size())) {
     return std::nullopt;
   }
   std::erase_if(grid.rulings.across,

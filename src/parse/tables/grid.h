@@ -25,8 +25,12 @@ struct GridCell {
   std::vector<Phrase> phrases;  // Line by line. Never empty.
 };
 
+// What a region was found by. The weaker that is, the more is asked of its text.
+enum class Evidence : uint8_t { rulings, tags, alignment };
+
 // Its members are found in this order, each from those before it.
 struct Grid {
+  Evidence evidence = Evidence::rulings;
   Box box;
   Rulings rulings;
   std::vector<TextLine> lines;
@@ -45,6 +49,6 @@ struct Grid {
 };
 
 // Nothing if the text in `box` has fewer than two lines or columns, or is too sparse for a table.
-std::optional<Grid> make_grid(Survey& survey, const Box& box);
+std::optional<Grid> make_grid(Survey& survey, const Box& box, Evidence evidence);
 
 }  // namespace octavo::parsing::tables

@@ -1,9 +1,12 @@
 #include "parse/tables/header.h"
 
+#include <tuple>
+
 namespace octavo::parsing::tables {
 namespace {
 
 constexpr size_t max_header_lines = 12;
+constexpr float page_top_share = 0.125F;
 
 // A label followed by values. Years and ranges in brackets head columns as often as they fill them.
 bool is_record(const Sheet& sheet, const TextLine& line) {
@@ -13,8 +16,6 @@ bool is_record(const Sheet& sheet, const TextLine& line) {
   return line.phrases.front().first_column == 0 &&
          std::any_of(line.phrases.begin() + 1, line.phrases.end(), is_datum);
 }
-
-bool is_bold(const TextLine& line) { return std::ranges::all_of(line.phrases, &Phrase::bold); }
 
 bool is_label_only(const TextLine& line) { return line.phrases.back().first_column == 0; }
 
@@ -35,15 +36,32 @@ bool subdivides(const Grid& grid, size_t below) {
 
 size_t count_unruled_header_lines(const Grid& grid, size_t first_record) {
   const std::span<const TextLine> lines = grid.lines;
-  if (first_record == 0) return is_bold(lines[0]) && !is_bold(lines[1]) ? 1 : 0;
+  if (first_record == 0) return lines[0].is_bold() && !lines[1].is_bold() ? 1 : 0;
   size_t count = 1;
   if (first_record < std::min(lines.size(), max_header_lines / 2)) {
     // A label alone opens the body, as a section's heading or the first line of a long label.
     while (count < first_record && !is_label_only(lines[count])) ++count;
     if (count == first_record || count > 1) return count;
   }
-  while (count + 1 < lines.size() && is_bold(lines[count]) && !is_label_only(lines[count])) ++count;
+  while (count + 1 < lines.size() && lines[count].is_bold() && !is_label_only(lines[count]))
+    ++count;
   return count <= 3 ? count : 1;
+}
+
+// At the top of a page, a first line that looks like the last is more likely to go on from the page
+// before than to be a header.
+bool opens_page_with_data(const Sheet& sheet, const Grid& grid) {
+  if (grid.box.y0 > page_top_share * sheet.height) return false;
+  const auto look = [&sheet](const Phrase& phrase) {
+    const Glyph& glyph = sheet.glyphs(phrase.words.front()).front();
+    return std::tuple(glyph.font, glyph.color, phrase.size, phrase.wording);
+  };
+  const auto body = std::span(grid.lines).subspan(1);
+  const TextLine& last =
+      *std::ranges::max_element(body, {}, [](const TextLine& line) { return line.phrases.size(); });
+  const bool all_ruled = std::ssize(grid.rulings.across) > 3 && grid.is_walled();
+  return (all_ruled || grid.count_ruled_above(1) == 0) &&
+         std::ranges::equal(grid.lines.front().phrases, last.phrases, {}, look, look);
 }
 
 struct Range {
@@ -78,12 +96,11 @@ void widen_to_walls(const Grid& grid, const Range& free, Phrase& phrase) {
 
 // The columns of the ruling that comes under a heading before any other text does.
 std::optional<Range> range_of_ruling_under(const Grid& grid, size_t line, const Phrase& phrase) {
-  const auto is_under = [&phrase](const Phrase& other) {
-    return overlap_x(phrase.box, other.box) > 0;
-  };
+  Box nearest{-far_away, 0, far_away, 0};  // The white around the heading in the lines below it.
   for (size_t below = line + 1; below < grid.header_lines; ++below) {
     for (const Ruling& ruling : grid.rulings_above(below)) {
       if (!ruling.reaches(middle_x(phrase.box))) continue;
+      if (ruling.from < nearest.x0 || ruling.to > nearest.x1) return std::nullopt;
       Range range{phrase.first_column, phrase.last_column};
       while (range.first > 0 && crosses(ruling, grid.columns[range.first - 1])) --range.first;
       while (range.last + 1 < std::ssize(grid.columns) &&
@@ -92,7 +109,10 @@ std::optional<Range> range_of_ruling_under(const Grid& grid, size_t line, const 
       }
       return range;
     }
-    if (std::ranges::any_of(grid.lines[below].phrases, is_under)) break;
+    for (const Phrase& other : grid.lines[below].phrases) {
+      if (other.box.x0 < phrase.box.x1) nearest.x0 = std::max(nearest.x0, other.box.x1);
+      if (other.box.x1 > phrase.box.x0) nearest.x1 = std::min(nearest.x1, other.box.x0);
+    }
   }
   return std::nullopt;
 }
@@ -125,7 +145,8 @@ void widen_heading(const Grid& grid, size_t line, Range free, Phrase& phrase) {
     return;
   }
   const Column& own = grid.columns[phrase.first_column];
-  if (phrase.box.x0 < own.text_x0 - 1 || phrase.box.x1 > own.text_x1 + 1) {
+  if (phrase.last_column > phrase.first_column || phrase.box.x0 < own.text_x0 - 1 ||
+      phrase.box.x1 > own.text_x1 + 1) {
     widen_to_centre(grid, free, phrase);
   }
 }
@@ -133,6 +154,7 @@ void widen_heading(const Grid& grid, size_t line, Range free, Phrase& phrase) {
 }  // namespace
 
 size_t count_header_lines(const Sheet& sheet, const Grid& grid) {
+  if (opens_page_with_data(sheet, grid)) return 0;
   const std::span<const TextLine> lines = grid.lines;
   size_t first_record = 0;
   while (first_record < lines.size() && !is_record(sheet, lines[first_record])) ++first_record;
@@ -140,8 +162,12 @@ size_t count_header_lines(const Sheet& sheet, const Grid& grid) {
   for (size_t below = 1; below <= limit; ++below) {
     if (grid.count_ruled_above(below) < std::ssize(grid.columns)) continue;
     if (below < first_record && subdivides(grid, below)) continue;
+    if (below > first_record && first_record > 0 && !subdivides(grid, first_record) &&
+        lines[first_record - 1].phrases.size() + 1 >= lines[first_record].phrases.size()) {
+      break;
+    }
     const bool all_ruled = below + 1 < lines.size() && grid.count_ruled_above(below + 1) > 0;
-    if (first_record == 0 && all_ruled && is_bold(lines[0]) == is_bold(lines[1])) return 0;
+    if (first_record == 0 && all_ruled && lines[0].is_bold() == lines[1].is_bold()) return 0;
     if (below * 3 > lines.size() * 2 && first_record == lines.size() && !grid.is_walled()) break;
     return below;
   }

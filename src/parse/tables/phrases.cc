@@ -12,6 +12,7 @@ constexpr uint32_t min_typed_rule = 8;
 constexpr float number_gap_em = 0.48F;  // Wider than the space that groups digits.
 constexpr float max_bullet_gap_em = 2.5F;
 constexpr float max_currency_gap_em = 7;
+constexpr int max_tag_depth = 8;
 
 int dots_in(char32_t code) { return code == '.' || code == U'·' ? 1 : code == U'…' ? 3 : 0; }
 
@@ -104,7 +105,16 @@ class Splitter {
   }
 
  private:
+  int32_t cell_tag(int32_t tag) const {
+    return std::max(enclosing_tag(sheet_, tag, "TD"), enclosing_tag(sheet_, tag, "TH"));
+  }
+
   bool are_apart(const Word& left, const Word& right) const {
+    const int32_t left_tag = sheet_.glyphs(left).back().tag;
+    const int32_t right_tag = sheet_.glyphs(right).front().tag;
+    if (left_tag != right_tag && std::min(left_tag, right_tag) >= 0 &&
+        cell_tag(left_tag) != cell_tag(right_tag))
+      return true;
     if (dots_in(sheet_.glyphs(left).back().code) > 0 &&
         without_leader(sheet_, left).end != left.end) {
       return true;
@@ -146,7 +156,8 @@ Phrase make_phrase(const Sheet& sheet, std::span<const Word> words) {
       .first = sheet.glyphs(words.front()).front().code,
       .last = sheet.glyphs(last).back().code,
       .wording = classify(sheet, words, main.size),
-      .bold = sheet.typeface(main).bold};
+      .bold = sheet.typeface(main).bold,
+      .row_tag = enclosing_tag(sheet, sheet.glyphs(main).front().tag, "TR")};
 }
 
 std::vector<Phrase> find_phrases(const Sheet& sheet, std::span<const Run> runs,
@@ -196,8 +207,26 @@ Word without_leader(const Sheet& sheet, Word word) {
   return word;
 }
 
-bool is_filler(const Sheet& sheet, const Word& word) {
-  return is_typed_rule(sheet, word) || count_dots(sheet, word) > 0;
+std::vector<Phrase> find_turned_phrases(const Sheet& sheet, const Sheet& other) {
+  std::vector<Phrase> phrases;
+  for (const Run& run : find_runs(other.words)) {
+    Phrase phrase = make_phrase(other, run.words);
+    const Box box = sheet.from_page(other.to_page(phrase.box));
+    const float half_height = height(phrase.box) / 2;
+    phrase.box = {box.x0, middle_y(box) - half_height, box.x1, middle_y(box) + half_height};
+    phrase.baseline = phrase.box.y1;
+    phrase.turned_from = &other;
+    phrases.push_back(phrase);
+  }
+  return phrases;
+}
+
+int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role) {
+  const std::vector<Tag>& tags = sheet.content->tags;
+  for (int depth = 0; tag >= 0 && depth < max_tag_depth; ++depth, tag = tags[tag].parent) {
+    if (tags[tag].role == role) return tag;
+  }
+  return -1;
 }
 
 bool is_year(const Sheet& sheet, const Phrase& phrase) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "parse/layout/runs.h"
@@ -24,11 +25,16 @@ struct Phrase {
   char32_t last = 0;
   Wording wording = Wording::text;
   bool bold = false;
+  int32_t row_tag = -1;                // The TR that a tagged PDF puts it in.
+  const Sheet* turned_from = nullptr;  // Where its words are, if they run another way.
   // The columns that it stands in, once its table has some.
   int first_column = 0;
   int last_column = 0;
 
   bool is_value() const { return wording != Wording::text; }
+  bool is_drawn_right_after(const Phrase& other) const {
+    return other.words.back().end == words.front().begin;
+  }
 };
 
 // Phrases side by side, from the left.
@@ -37,6 +43,8 @@ struct TextLine {
   Box box = no_box;
   float baseline = 0;
   float size = 0;
+
+  bool is_bold() const { return std::ranges::all_of(phrases, &Phrase::bold); }
 };
 
 // `words` are not empty.
@@ -56,8 +64,11 @@ std::vector<Box> find_typed_rules(const Sheet& sheet);
 // `word` without the row of dots that ends it.
 Word without_leader(const Sheet& sheet, Word word);
 
-// Whether `word` is a typed rule or has nothing but dots.
-bool is_filler(const Sheet& sheet, const Word& word);
+// The runs of `other`, each as a phrase of `sheet` at the middle of the space that it takes.
+std::vector<Phrase> find_turned_phrases(const Sheet& sheet, const Sheet& other);
+
+// The innermost tag with `role` that is `tag` or holds it; -1 if there is none.
+int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role);
 
 bool is_year(const Sheet& sheet, const Phrase& phrase);
 bool is_caption(const Sheet& sheet, const Phrase& phrase);

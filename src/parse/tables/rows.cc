@@ -23,13 +23,57 @@ bool has_values(const TextLine& line) {
   });
 }
 
+int32_t last_row_tag(const TextLine& line) {
+  return std::ranges::max(line.phrases, {}, &Phrase::row_tag).row_tag;
+}
+
+// For each line, whether all the lines above it were drawn before it and those below. Producers
+// draw a table cell by cell, so that is true of a row's first line and seldom of any other.
+std::vector<bool> find_drawing_breaks(std::span<const TextLine> lines) {
+  const auto drawn = [](const Phrase& phrase) { return phrase.words.front().begin; };
+  std::vector<uint32_t> first_from(lines.size() + 1, UINT32_MAX);
+  for (size_t at = lines.size(); at-- > 0;) {
+    first_from[at] =
+        std::min(first_from[at + 1], drawn(std::ranges::min(lines[at].phrases, {}, drawn)));
+  }
+  std::vector<bool> breaks(lines.size());
+  uint32_t last = 0;
+  for (size_t at = 0; at < lines.size(); ++at) {
+    breaks[at] = at > 0 && last < first_from[at];
+    last = std::max(last, drawn(std::ranges::max(lines[at].phrases, {}, drawn)));
+  }
+  return breaks;
+}
+
+// False if a sentence is seen to go on in its cell only after the rest of its line was drawn, as
+// happens in scans and files whose text was sorted.
+bool draws_cell_by_cell(const Grid& grid) {
+  int evidence = 0;
+  for (size_t at = 1; at < grid.lines.size(); ++at) {
+    const TextLine& above = grid.lines[at - 1];
+    const TextLine& line = grid.lines[at];
+    if (above.phrases.size() < 2 || line.phrases.size() >= above.phrases.size()) continue;
+    const Phrase& phrase = line.phrases.front();
+    if (phrase.first_column < above.phrases.back().first_column && line.phrases.size() == 1 &&
+        is_lower(phrase.first)) {
+      evidence += phrase.is_drawn_right_after(above.phrases.back()) ? -1 : 1;
+    }
+  }
+  return evidence >= 0;
+}
+
 // The lowest phrase so far in each column of the row that is being gathered.
 class OpenRow {
  public:
   explicit OpenRow(size_t columns) : lowest_(columns) {}
 
-  void clear() { std::ranges::fill(lowest_, nullptr); }
+  void clear() {
+    std::ranges::fill(lowest_, nullptr);
+    row_tag_ = -1;
+  }
+  int32_t row_tag() const { return row_tag_; }
   void add(const TextLine& line) {
+    row_tag_ = std::max(row_tag_, last_row_tag(line));
     for (const Phrase& phrase : line.phrases) {
       std::fill(&lowest_[phrase.first_column], &lowest_[phrase.last_column] + 1, &phrase);
     }
@@ -47,6 +91,7 @@ class OpenRow {
 
  private:
   std::vector<const Phrase*> lowest_;
+  int32_t row_tag_ = -1;
 };
 
 // What the phrases of a line are to those above them in the open row.
@@ -55,13 +100,19 @@ struct Stacking {
   int values = 0;    // Are a value under a value.
   int reading = 0;   // Read on.
   int wrapped = 0;   // Begin with a word that had no room above.
+  int drawn_on = 0;  // Are drawn right after it.
   int restyled = 0;  // Differ in weight or size.
   bool label_reads_on = false;
 };
 
 class BodySplitter {
  public:
-  explicit BodySplitter(const Grid& grid) : grid_(grid), open_(grid.columns.size()) {
+  explicit BodySplitter(const Grid& grid)
+      : grid_(grid), open_(grid.columns.size()), drawing_breaks_(find_drawing_breaks(grid.lines)) {
+    const auto breaks =
+        std::count(drawing_breaks_.begin() + grid.header_lines + 1, drawing_breaks_.end(), true);
+    drawn_by_cells_ = draws_cell_by_cell(grid);
+    drawn_by_rows_ = breaks > 0 && breaks * 8 >= std::ssize(grid.lines);
     const auto body = std::span(grid.lines).subspan(grid.header_lines);
     const auto labelled = std::ranges::count_if(body, has_label);
     const auto lower = std::ranges::count_if(body, [](const TextLine& line) {
@@ -69,6 +120,20 @@ class BodySplitter {
     });
     const bool opens_lower = !body.empty() && is_lower(body.front().phrases.front().first);
     lower_case_labels_ = opens_lower || lower * 10 > labelled * 7;
+  }
+
+  // Whether `rows` have several cells, but for a heading, and each is drawn before the next.
+  bool are_drawn_in_turn(std::span<const Row> rows) const {
+    size_t several = 0;
+    size_t full = 0;
+    for (const Row& row : rows) {
+      if (&row != rows.data() && !drawing_breaks_[row.begin]) return false;
+      const size_t cells = grid_.lines[row.begin].phrases.size();
+      several += cells > 1;
+      full += cells == grid_.columns.size();
+    }
+    return drawn_by_cells_ && several + 1 >= rows.size() &&
+           (several >= 3 || (full == 2 && !grid_.is_walled()));
   }
 
   std::vector<Row> split(const Row& band) {
@@ -124,6 +189,7 @@ class BodySplitter {
       ++stacking.stacked;
       stacking.values += above->is_value() && phrase.is_value();
       stacking.reading += reading;
+      stacking.drawn_on += phrase.is_drawn_right_after(*above);
       stacking.wrapped += above->words.size() > 1 && above->last != ':' &&
                           room < width(phrase.words.front().box) + phrase.size / 4;
       stacking.restyled += above->bold != phrase.bold || !within(above->size, phrase.size, 0.1F);
@@ -136,9 +202,21 @@ class BodySplitter {
     const TextLine& line = grid_.lines[at];
     const float pitch = pitch_em(grid_, at);
     const Stacking stacking = compare(line);
-    if (stacking.values > 0) return false;
-    if (pitch < stagger_em) return true;
-    if (pitch > max_leading_em) return false;
+    if (open_.row_tag() >= 0 && last_row_tag(line) > open_.row_tag() && pitch > stagger_em &&
+        stacking.reading == 0)
+      return false;
+    if (stacking.values > 0 && (stacking.values > 1 || has_label(line) || stacking.drawn_on == 0))
+      return false;
+    const bool tagged_alike = open_.row_tag() >= 0 && last_row_tag(line) == open_.row_tag();
+    const bool drawn_alike = drawn_by_rows_ && !drawing_breaks_[at] &&
+                             stacking.drawn_on == stacking.stacked && stacking.stacked > 0;
+    if (tagged_alike || (drawn_alike && !has_values(line))) return true;
+    if (opens_drawn_row(at) && stacking.drawn_on == 0) return false;
+    if (pitch < stagger_em) return stacking.stacked < 2 || stacking.drawn_on + stacking.reading > 0;
+    if (pitch > max_leading_em || is_outdented(line)) return false;
+    if (stacking.stacked >= 2 && stacking.drawn_on == 0 && stacking.wrapped == 0 &&
+        drawing_breaks_[at] && stacking.reading < stacking.stacked)
+      return false;
     if (tight_em > 0) return pitch <= tight_em && stacking.restyled * 2 <= stacking.stacked;
     if (stacking.restyled > 0) return false;
     if (!has_label(line)) {
@@ -152,6 +230,19 @@ class BodySplitter {
       return stacking.label_reads_on && !has_values(line) && stacking.reading > 1;
     }
     return stacking.reading > 0 || (stacking.wrapped > 0 && !opens_next(at, band));
+  }
+
+  // Whether the cells of several lines are drawn together from this line on.
+  bool opens_drawn_row(size_t at) const {
+    return drawn_by_rows_ && drawing_breaks_[at] && at + 1 < grid_.lines.size() &&
+           !drawing_breaks_[at + 1] && !open_.is_label_only();
+  }
+
+  bool is_outdented(const TextLine& line) const {
+    const Phrase& label = line.phrases.front();
+    const Phrase* above = open_.above(label);
+    return has_label(line) && above && label.box.x0 < above->box.x0 - 1 &&
+           label.box.x1 < above->box.x1 - 1 && !is_lower(label.first);
   }
 
   // A hanging indent is smaller than those that show rank, and is not shared by the next line.
@@ -173,6 +264,9 @@ class BodySplitter {
 
   const Grid& grid_;
   OpenRow open_;
+  std::vector<bool> drawing_breaks_;
+  bool drawn_by_rows_ = false;
+  bool drawn_by_cells_ = false;
   bool lower_case_labels_ = false;
 };
 
@@ -240,7 +334,8 @@ std::vector<Row> find_rows(const Grid& grid) {
     const std::vector<Row> parts = splitter.split(band);
     const bool most_of_table =
         parts.size() >= 4 && parts.size() > 2 * bands.size() && !grid.is_walled();
-    if (!rules_its_rows || most_of_table || (parts.size() > 1 && are_records(grid, parts))) {
+    if (!rules_its_rows || most_of_table || (parts.size() > 1 && are_records(grid, parts)) ||
+        splitter.are_drawn_in_turn(parts)) {
       rows.insert(rows.end(), parts.begin(), parts.end());
     } else {
       rows.push_back(band);

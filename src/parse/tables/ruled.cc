@@ -5,7 +5,8 @@
 namespace octavo::parsing::tables {
 namespace {
 
-constexpr float min_stack_width = 40;  // In points, as is the next.
+constexpr float min_stack_width = 40;  // In points, as are the next two.
+constexpr float min_frame_height = 40;
 constexpr float same_end = 7;
 constexpr float max_padding_em = 3;  // Between a ruling and the text of a row.
 
@@ -24,7 +25,8 @@ bool has_same_ends(const Box& box, float x0, float x1) {
 
 // Whether a gutter has text on both sides and few lines cross it.
 bool has_columns(std::span<const TextLine> lines) {
-  return std::ranges::any_of(find_gutters(lines), [lines](float x) {
+  return std::ranges::any_of(find_gutters(lines), [lines](const Gutter& gutter) {
+    const float x = gutter.x;
     const auto crossing = std::ranges::count_if(lines, [x](const TextLine& line) {
       return std::ranges::any_of(line.phrases, [x](const Phrase& phrase) {
         return phrase.box.x0 < x && phrase.box.x1 > x;
@@ -53,6 +55,31 @@ float widest_white(std::span<const TextLine> lines, const Box& band) {
   return std::max(widest, band.y1 - y);
 }
 
+// Whether two narrower rulings of one width enclose text that has nothing on its left. Those over
+// sums and under headings have labels there.
+bool holds_ruled_table(const Rulings& rulings, const Box& band, std::span<const TextLine> lines) {
+  const auto inner = between(rulings.across, band.y0 + touch, band.y1 - touch);
+  for (const Ruling& top : inner) {
+    if (!top.drawn || top.length() < min_stack_width ||
+        !top.reaches(std::clamp(top.from, band.x0, band.x1)))
+      continue;
+    const auto is_bottom = [&top](const Ruling& ruling) {
+      return ruling.at > top.at + 2 * touch &&
+             has_same_ends({ruling.from, 0, ruling.to, 0}, top.from, top.to);
+    };
+    const auto bottom = std::find_if(inner.rbegin(), inner.rend(), is_bottom);
+    if (bottom == inner.rend()) continue;
+    int rows = 0;
+    for (const TextLine& line : lines) {
+      if (line.baseline < top.at || line.baseline > bottom->at) continue;
+      if (line.box.x0 < top.from - touch) return false;
+      rows += line.phrases.size() > 1;
+    }
+    return rows >= 2;
+  }
+  return false;
+}
+
 Filling classify_open(Survey& survey, const Box& band, std::span<const TextLine> lines) {
   if (lines.empty()) {
     return height(band) < 0.7F * survey.sheet().body_size ? Filling::blank : Filling::foreign;
@@ -63,11 +90,25 @@ Filling classify_open(Survey& survey, const Box& band, std::span<const TextLine>
     return line.box.x0 < band.x0 - 2 * em || line.box.x1 > band.x1 + 2 * em;
   };
   if (white > max_padding_em * em || std::ranges::any_of(lines, sticks_out) ||
-      has_paragraph(lines, band)) {
+      has_paragraph(lines, band) || holds_ruled_table(survey.rulings(), band, lines)) {
     return Filling::foreign;
   }
   if (has_columns(lines)) return Filling::cells;
   return lines.size() <= 2 && white < 1.3F * em ? Filling::heading : Filling::foreign;
+}
+
+// Whether a drawn side that is taller than a header begins or ends at `y`.
+bool is_frame_end(const Rulings& rulings, float x, float y) {
+  const auto ends_here = [y](const Ruling& ruling) {
+    return ruling.drawn && ruling.length() > min_frame_height &&
+           std::min(std::abs(ruling.from - y), std::abs(ruling.to - y)) < touch;
+  };
+  return std::ranges::any_of(between(rulings.down, x - same_end, x + same_end), ends_here);
+}
+
+bool is_outside_frame(const Rulings& rulings, const Box& band) {
+  return (is_frame_end(rulings, band.x0, band.y0) || is_frame_end(rulings, band.x0, band.y1)) &&
+         !rulings.has_wall(band.x0 - same_end, band.x0 + same_end, middle_y(band));
 }
 
 Filling classify(Survey& survey, const Box& band, std::span<const Box> lattices) {
@@ -89,6 +130,8 @@ Filling classify(Survey& survey, const Box& band, std::span<const Box> lattices)
   const auto inner = between(survey.rulings().down, band.x0 + 3 * touch, band.x1 - 3 * touch);
   if (in_lattice && std::ranges::any_of(inner, is_wall)) return Filling::cells;
 
+  if (is_outside_frame(survey.rulings(), band)) return Filling::foreign;
+
   const std::vector<TextLine> lines = survey.lines_in(band);
   const auto opens_caption = [&survey](const TextLine& line) {
     return is_caption(survey.sheet(), line.phrases.front());
@@ -98,14 +141,6 @@ Filling classify(Survey& survey, const Box& band, std::span<const Box> lattices)
   if (std::ranges::any_of(lines, opens_caption)) return Filling::foreign;
   if (filling != Filling::foreign) return filling;
   return lines.empty() ? Filling::blank : Filling::prose;
-}
-
-// Whether drawn rulings close the side of a table just above `y` or below it, but not both.
-bool is_closed_at(const Rulings& rulings, float x, float y) {
-  const auto ends_here = [y](const Ruling& ruling) {
-    return ruling.drawn && std::abs(ruling.to - y) < touch;
-  };
-  return std::ranges::any_of(between(rulings.down, x - same_end, x + same_end), ends_here);
 }
 
 }  // namespace
@@ -143,12 +178,7 @@ std::vector<Box> find_ruled_regions(Survey& survey, const Stack& stack,
     const Filling filling = classify(survey, band, lattices);
     if (filling == Filling::blank) continue;
     if (filling == Filling::foreign) open = false;
-    if (filling != Filling::cells && is_closed_at(survey.rulings(), stack.x0, band.y0) &&
-        !survey.rulings().has_wall(stack.x0 - same_end, stack.x0 + same_end, middle_y(band))) {
-      open = false;
-      heading = no_box;
-      continue;
-    }
+
     if (filling == Filling::cells) {
       if (!open) regions.push_back(unite(heading, band));
       regions.back().y1 = band.y1;

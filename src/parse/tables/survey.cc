@@ -4,36 +4,52 @@ namespace octavo::parsing::tables {
 namespace {
 
 constexpr size_t allowance_per_item = 128;
-constexpr size_t least_allowance = 100'000;
+constexpr size_t least_allowance = 200'000;
+constexpr size_t max_tables = 128;
 
 }  // namespace
 
-Survey::Survey(const Sheet& sheet)
+Survey::Survey(const Sheet& sheet, std::span<const Sheet> others)
     : sheet_(sheet),
       rulings_(find_rulings(sheet, find_typed_rules(sheet))),
       phrases_(find_phrases(sheet, find_runs(sheet.words), rulings_)),
-      claimed_(sheet.words.size()),
+
       allowance_(least_allowance + allowance_per_item * (phrases_.size() + sheet.shapes.size())) {
   for (const Shape& shape : sheet.shapes) {
     if (shape.kind != Shape::Kind::rectangle) artwork_.push_back(shape.box);
   }
+  for (const Sheet& other : others) {
+    const std::vector<Phrase> phrases = find_turned_phrases(sheet, other);
+    turned_.insert(turned_.end(), phrases.begin(), phrases.end());
+  }
+  std::ranges::stable_sort(turned_, {}, &Phrase::baseline);
 }
 
-std::span<const Phrase> Survey::phrases_between(float y0, float y1) const {
-  const auto begin = std::ranges::lower_bound(phrases_, y0, {}, &Phrase::baseline);
-  return {begin, std::ranges::upper_bound(begin, phrases_.end(), y1, {}, &Phrase::baseline)};
+void Survey::add_inside(std::span<const Phrase> phrases, const Box& box,
+                        std::vector<Phrase>& inside) {
+  const auto begin = std::ranges::lower_bound(phrases, box.y0, {}, &Phrase::baseline);
+  const auto end = std::ranges::upper_bound(begin, phrases.end(), box.y1 + sheet_.body_size, {},
+                                            &Phrase::baseline);
+  if (!spend(end - begin)) return;
+  std::copy_if(begin, end, std::back_inserter(inside), [&](const Phrase& phrase) {
+    const float y = middle_y(phrase.box);
+    return y >= box.y0 && y < box.y1 && overlap_x(phrase.box, box) > 0 && is_free(phrase);
+  });
 }
 
 std::vector<TextLine> Survey::lines_in(const Box& box) {
-  const std::span<const Phrase> level = phrases_between(box.y0, box.y1 + sheet_.body_size);
-  if (!spend(level.size())) return {};
   std::vector<Phrase> inside;
-  for (const Phrase& phrase : level) {
-    const float y = middle_y(phrase.box);
-    if (y >= box.y0 && y < box.y1 && overlap_x(phrase.box, box) > 0 && is_free(phrase)) {
-      inside.push_back(phrase);
-    }
-  }
+  add_inside(phrases_, box, inside);
+  return group_lines(inside);
+}
+
+std::vector<TextLine> Survey::lines_with_turned_in(const Box& box) {
+  std::vector<Phrase> inside;
+  add_inside(phrases_, box, inside);
+  const size_t level = inside.size();
+  add_inside(turned_, box, inside);
+  if (inside.size() > 3 * level) return {};  // If it is a table, it is one of another sheet.
+  std::ranges::inplace_merge(inside, inside.begin() + level, {}, &Phrase::baseline);
   return group_lines(inside);
 }
 
@@ -49,10 +65,14 @@ float Survey::artwork_share(const Box& box) {
   return covered / std::max(area(box), 1.0F);
 }
 
-void Survey::claim(const Box& table, std::span<const Phrase> phrases) {
+void Survey::claim(const Box& table, std::span<const TextLine> lines) {
   tables_.push_back(table);
-  for (const Phrase& phrase : phrases) {
-    for (const Word& word : phrase.words) claimed_[index_of(word)] = true;
+  if (tables_.size() == max_tables) allowance_ = 0;
+  claimed_.resize(sheet_.content->glyphs.size());
+  for (const TextLine& line : lines) {
+    for (const Phrase& phrase : line.phrases) {
+      for (const Word& word : phrase.words) claimed_[word.begin] = true;
+    }
   }
 }
 
@@ -63,7 +83,7 @@ bool Survey::meets_table(const Box& box) const {
 }
 
 bool Survey::spend(size_t work) {
-  allowance_ -= std::min(allowance_, work + tables_.size());
+  allowance_ -= std::min(allowance_, work + 1);
   return allowance_ > 0;
 }
 

@@ -11,40 +11,42 @@ namespace octavo::parsing::tables {
 
 class Survey {
  public:
-  explicit Survey(const Sheet& sheet);
+  // `others` are sheets of the same page.
+  Survey(const Sheet& sheet, std::span<const Sheet> others);
 
   const Sheet& sheet() const { return sheet_; }
   const Rulings& rulings() const { return rulings_; }
   // Ordered by baseline. Those that a table has claimed are among them.
   std::span<const Phrase> phrases() const { return phrases_; }
-  bool is_free(const Phrase& phrase) const { return !claimed_[index_of(phrase.words.front())]; }
-  size_t index_of(const Word& word) const { return &word - sheet_.words.data(); }
+  bool is_claimed(const Word& word) const { return !claimed_.empty() && claimed_[word.begin]; }
+  bool is_free(const Phrase& phrase) const { return !is_claimed(phrase.words.front()); }
 
   // The free phrases that reach into `box` from the side and have their middle at its height.
   std::vector<TextLine> lines_in(const Box& box);
+  // The same with the text of the other sheets, as headings and labels may be turned to fit.
+  std::vector<TextLine> lines_with_turned_in(const Box& box);
 
   // The share of `box` that curves, diagonals and pictures cover, overlaps counted again.
   // Backgrounds are left out.
   float artwork_share(const Box& box);
 
-  void claim(const Box& table, std::span<const Phrase> phrases);
+  void claim(const Box& table, std::span<const TextLine> lines);
   bool meets_table(const Box& box) const;
-  // A flag for each word of the sheet.
-  const std::vector<bool>& claimed() const { return claimed_; }
 
   // Look-ups draw on an allowance that is proportional to what the sheet holds, and find nothing
   // once it is spent. So time stays linear, and text that was not examined stays text.
   bool spend(size_t work);
 
  private:
-  std::span<const Phrase> phrases_between(float y0, float y1) const;
+  void add_inside(std::span<const Phrase> phrases, const Box& box, std::vector<Phrase>& inside);
 
   const Sheet& sheet_;
   Rulings rulings_;
   std::vector<Phrase> phrases_;
+  std::vector<Phrase> turned_;
   std::vector<Box> artwork_;
   std::vector<Box> tables_;
-  std::vector<bool> claimed_;
+  std::vector<bool> claimed_;  // By a word's first glyph. Empty until there is a table.
   size_t allowance_;
 };
 

@@ -1,5 +1,8 @@
 #include "parse/tables/tables.h"
 
+#include <array>
+#include <map>
+
 #include "parse/layout/lines.h"
 #include "parse/tables/aligned.h"
 #include "parse/tables/ruled.h"
@@ -10,12 +13,22 @@ namespace tables {
 namespace {
 
 std::string spell(const Sheet& sheet, const GridCell& cell) {
-  std::vector<Word> words;
-  for (const Phrase& phrase : cell.phrases) {
-    for (const Word& word : phrase.words) words.push_back(without_leader(sheet, word));
+  std::vector<Phrase> phrases = cell.phrases;
+  std::ranges::sort(phrases, {}, [](const Phrase& phrase) {
+    return std::pair(phrase.turned_from, phrase.words.front().begin);
+  });
+  std::string text;
+  for (auto next = phrases.begin(); next != phrases.end();) {
+    const Sheet* turned_from = next->turned_from;
+    const Sheet& own = turned_from ? *turned_from : sheet;
+    std::vector<Word> words;
+    for (; next != phrases.end() && next->turned_from == turned_from; ++next) {
+      for (const Word& word : next->words) words.push_back(without_leader(own, word));
+    }
+    if (!text.empty()) text += ' ';
+    text += running_text(own, words);
   }
-  std::ranges::sort(words, {}, &Word::begin);
-  return running_text(sheet, words);
+  return text;
 }
 
 // The top of each row and the bottom of the last.
@@ -30,10 +43,10 @@ std::vector<float> find_row_borders(const Grid& grid) {
   return borders;
 }
 
-Inset make_inset(const Sheet& sheet, const Grid& grid, Evidence evidence) {
+Inset make_inset(const Sheet& sheet, const Grid& grid) {
+  constexpr std::array reasons{"ruled cells", "tagged as a table", "text aligned in columns"};
   Inset inset{.box = grid.box};
-  inset.draft.set_kind(BlockKind::table,
-                       evidence == Evidence::rulings ? "ruled cells" : "text aligned in columns");
+  inset.draft.set_kind(BlockKind::table, reasons[static_cast<size_t>(grid.evidence)]);
   Block& block = inset.draft.block;
   block.places = {sheet.place(grid.box)};
   const std::vector<float> borders = find_row_borders(grid);
@@ -54,7 +67,7 @@ Inset make_inset(const Sheet& sheet, const Grid& grid, Evidence evidence) {
 
 class Finder {
  public:
-  explicit Finder(const Sheet& sheet) : survey_(sheet) {}
+  Finder(const Sheet& sheet, std::span<const Sheet> others) : survey_(sheet, others) {}
 
   void find_ruled() {
     const std::vector<Box> lattices = find_lattices(survey_.rulings());
@@ -69,6 +82,19 @@ class Finder {
     }
   }
 
+  void find_tagged() {
+    std::map<int32_t, Box> regions;
+    for (const Phrase& phrase : survey_.phrases()) {
+      const int32_t table = enclosing_tag(survey_.sheet(), phrase.row_tag, "Table");
+      if (table < 0 || !survey_.is_free(phrase)) continue;
+      Box& region = regions.try_emplace(table, no_box).first->second;
+      region = unite(region, phrase.box);
+    }
+    for (const auto& [table, region] : regions) {
+      if (!survey_.meets_table(region)) try_region(region, Evidence::tags);
+    }
+  }
+
   void find_aligned() {
     Box tried = no_box;
     for (const Box& seed : find_row_seeds(survey_)) {
@@ -78,36 +104,41 @@ class Finder {
     }
   }
 
-  std::vector<Inset> take(Sheet& sheet) {
+  std::vector<Inset> take(Sheet& sheet, std::span<Sheet> others) {
     if (insets_.empty()) return {};
-    const auto in_table = [this](const Box& box) {
-      return std::ranges::any_of(insets_, [&box](const Inset& inset) {
-        const Box outer = grow(inset.box, 2 * touch);
-        return unite(outer, box) == outer;
-      });
-    };
-    std::vector<bool> taken = survey_.claimed();
+    // Leaders and typed rules are in no phrase.
+    std::vector<bool> taken(sheet.words.size(), true);
+    for (const Phrase& phrase : survey_.phrases()) {
+      std::fill_n(taken.begin() + (phrase.words.data() - sheet.words.data()), phrase.words.size(),
+                  false);
+    }
     for (size_t index = 0; index < taken.size(); ++index) {
       const Word& word = sheet.words[index];
-      if (!taken[index]) taken[index] = is_filler(sheet, word) && in_table(word.box);
+      taken[index] = taken[index] ? is_in_table(word.box) : survey_.is_claimed(word);
     }
     take_words(sheet, taken);
-    std::erase_if(sheet.rules, [&](const Rule& rule) { return in_table(rule.box); });
-    std::erase_if(sheet.shapes, [&](const Shape& shape) { return in_table(shape.box); });
+    std::erase_if(sheet.rules, [this](const Rule& rule) { return is_in_table(rule.box); });
+    std::erase_if(sheet.shapes, [this](const Shape& shape) { return is_in_table(shape.box); });
+    for (Sheet& other : others) {
+      std::erase_if(other.words, [this](const Word& word) { return survey_.is_claimed(word); });
+    }
     return std::move(insets_);
   }
 
  private:
   bool try_region(const Box& region, Evidence evidence) {
-    const std::optional<Grid> grid = make_grid(survey_, region);
-    if (!grid || !is_table(survey_, *grid, evidence)) return false;
-    std::vector<Phrase> phrases;
-    for (const GridCell& cell : grid->cells) {
-      phrases.insert(phrases.end(), cell.phrases.begin(), cell.phrases.end());
-    }
-    survey_.claim(grid->box, phrases);
-    insets_.push_back(make_inset(survey_.sheet(), *grid, evidence));
+    const std::optional<Grid> grid = make_grid(survey_, region, evidence);
+    if (!grid || !is_table(survey_, *grid)) return false;
+    survey_.claim(grid->box, grid->lines);
+    insets_.push_back(make_inset(survey_.sheet(), *grid));
     return true;
+  }
+
+  bool is_in_table(const Box& box) const {
+    return std::ranges::any_of(insets_, [&box](const Inset& inset) {
+      const Box outer = grow(inset.box, 2 * touch);
+      return unite(outer, box) == outer;
+    });
   }
 
   Survey survey_;
@@ -117,11 +148,12 @@ class Finder {
 }  // namespace
 }  // namespace tables
 
-std::vector<Inset> take_tables(Sheet& sheet) {
-  tables::Finder finder(sheet);
+std::vector<Inset> take_tables(Sheet& sheet, std::span<Sheet> others) {
+  tables::Finder finder(sheet, others);
   finder.find_ruled();
+  finder.find_tagged();
   finder.find_aligned();
-  return finder.take(sheet);
+  return finder.take(sheet, others);
 }
 
 }  // namespace octavo::parsing

@@ -1,6 +1,7 @@
 // Finds the tables of a page and their cells. docs/tables.md explains the rules.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "parse/layout/draft.h"
@@ -9,8 +10,9 @@
 namespace octavo::parsing {
 
 // Removes from `sheet` the words of its tables, each of which goes into exactly one cell, and the
-// rules and shapes that draw them.
-std::vector<Inset> take_tables(Sheet& sheet);
+// rules and shapes that draw them. Words that are turned inside a table are taken from `others`,
+// the page's sheets that are still to be read.
+std::vector<Inset> take_tables(Sheet& sheet, std::span<Sheet> others);
 
 // Moves the rows of `next`, the first thing on its page, to the end of `table`, the last thing on
 // the page before, if they are one table. A repeated header is dropped.

@@ -16,16 +16,23 @@ struct Tally {
   int phrases = 0;
   int long_phrases = 0;  // As long as a line of prose.
   int aligned = 0;       // Cells that share an edge or their middle with the one above.
+  int flush = 0;         // Those that share their left edge.
 };
 
 struct Census {
   std::vector<Tally> columns;
   Tally all;
+  CaptionLabel::Kind caption = CaptionLabel::Kind::none;
   int full_rows = 0;  // With two cells or more.
   float filled_share = 0;
   float math_share = 0;  // Of the words, as is the next.
   float monospace_share = 0;
+  int crowded = 0;  // Cells with numbers side by side, which a column should have parted.
 };
+
+bool is_long(const Phrase& phrase) {
+  return !phrase.is_value() && width(phrase.box) > 10 * phrase.size;
+}
 
 bool are_aligned(const Phrase& a, const Phrase& b) {
   const float slack = a.size / 4;
@@ -38,10 +45,10 @@ void count_words(const Sheet& sheet, const Grid& grid, Census& census) {
   for (const GridCell& cell : grid.cells) {
     for (const Phrase& phrase : cell.phrases) {
       words += phrase.words.size();
-      if (phrase.wording == Wording::number) continue;
       for (const Word& word : phrase.words) {
         const Typeface& face = sheet.typeface(word);
-        census.math_share += face.math || is_mathematical(sheet.glyphs(word).front().code);
+        census.math_share += phrase.wording != Wording::number &&
+                             (face.math || is_mathematical(sheet.glyphs(word).front().code));
         census.monospace_share += face.monospace;
       }
     }
@@ -61,11 +68,13 @@ Census take_census(const Sheet& sheet, const Grid& grid) {
       ++tally->cells;
       tally->numbers += first.wording == Wording::number;
       tally->aligned += !previous || are_aligned(*previous, first);
+      tally->flush += !previous || std::abs(previous->box.x0 - first.box.x0) < 1;
       tally->phrases += cell.phrases.size();
-      tally->long_phrases += std::ranges::count_if(cell.phrases, [](const Phrase& phrase) {
-        return !phrase.is_value() && width(phrase.box) > 11 * phrase.size;
-      });
+      tally->long_phrases += std::ranges::count_if(cell.phrases, is_long);
     }
+    const Phrase& last = cell.phrases.back();
+    census.crowded += first.wording == Wording::number && last.wording == Wording::number &&
+                      overlap_x(first.box, last.box) < -first.size;
     census.full_rows += ++cells_in_row[cell.first_row] == 2;
     census.filled_share +=
         (cell.last_row - cell.first_row + 1) * (cell.last_column - cell.first_column + 1);
@@ -75,31 +84,49 @@ Census take_census(const Sheet& sheet, const Grid& grid) {
   return census;
 }
 
-bool has_table_caption(Survey& survey, const Box& box) {
+// A table's caption above or just below, or else a figure's.
+CaptionLabel::Kind find_caption(Survey& survey, const Box& box) {
   const float reach = 5 * survey.sheet().body_size;
-  const auto names_table = [&survey](const TextLine& line) {
-    const CaptionLabel label =
-        caption_label(running_text(survey.sheet(), line.phrases.front().words));
-    return label.kind == CaptionLabel::Kind::table && label.set_off;
-  };
-  return std::ranges::any_of(survey.lines_in({box.x0, box.y0 - reach, box.x1, box.y0}),
-                             names_table) ||
-         std::ranges::any_of(survey.lines_in({box.x0, box.y1, box.x1, box.y1 + reach / 2}),
-                             names_table);
+  CaptionLabel::Kind found = CaptionLabel::Kind::none;
+  for (const Box& strip : {Box{box.x0, box.y0 - reach, box.x1, box.y0},
+                           Box{box.x0, box.y1, box.x1, box.y1 + 0.7F * reach}}) {
+    for (const TextLine& line : survey.lines_in(strip)) {
+      const CaptionLabel label =
+          caption_label(running_text(survey.sheet(), line.phrases.front().words));
+      if (label.set_off && found != CaptionLabel::Kind::table) found = label.kind;
+    }
+  }
+  return found;
+}
+
+// The numbers of a chart's scale stand beside its grid lines, level with them.
+bool has_scale(Survey& survey, const Grid& grid) {
+  const Box beside{grid.box.x0 - 3 * survey.sheet().body_size, grid.box.y0 - touch, grid.box.x0,
+                   grid.box.y1 + touch};
+  return std::ranges::count_if(survey.lines_in(beside), [&grid](const TextLine& line) {
+           const float y = middle_y(line.box);
+           return line.phrases.back().wording == Wording::number && line.box.x1 < grid.box.x0 &&
+                  !between(grid.rulings.across, y - line.size / 4, y + line.size / 4).empty();
+         }) >= 3;
 }
 
 // Bars, ticks and grid lines leave rulings that part no text.
 bool is_chart(Survey& survey, const Grid& grid, const Census& census) {
-  const float artwork = survey.artwork_share(grid.box);
   const bool dense = census.filled_share > 0.75F && census.full_rows >= 3;
+  const float artwork = survey.artwork_share(grid.box);
   if (artwork > (dense && grid.is_walled() ? 0.6F : dense ? 0.3F : 0.1F)) return true;
+  if (census.caption == CaptionLabel::Kind::table) return false;
   const auto is_idle = [&grid](const Ruling& ruling) {
     const Column& column = grid.columns[column_at(grid.columns, ruling.at)];
     return std::min(ruling.at - column.x0, column.x1 - ruling.at) > 3 * touch &&
-           ruling.length() > 2 * grid.lines.front().size;
+           ruling.length() > (ruling.drawn ? 2 : 0.7F) * grid.lines.front().size;
   };
   const auto idle = std::ranges::count_if(grid.rulings.down, is_idle);
-  return !dense && idle >= std::max<ptrdiff_t>(3, grid.columns.size());
+  if (census.caption == CaptionLabel::Kind::figure && (!dense || idle > 1)) return true;
+  if (census.crowded * 5 > census.all.cells || has_scale(survey, grid)) return true;
+  const bool airy = height(grid.box) > 5 * grid.lines.size() * grid.lines.front().size;
+  if (airy && (idle > 1 || !grid.is_walled())) return true;
+  return idle >= std::max<ptrdiff_t>(3, dense ? census.all.cells / 3 : grid.columns.size());
 }
 
 // A form to fill in has its header and its labels, and little else.
@@ -109,97 +136,168 @@ bool is_blank_form(const Grid& grid, const Census& census) {
          grid.rows.size() >= 3 && census.columns.front().cells + 1 >= std::ssize(grid.rows);
 }
 
+// Whether a paragraph runs down through several rows, or further than any cell would.
+bool cuts_paragraph(const Grid& grid) {
+  struct Paragraph {
+    const Phrase* last = nullptr;
+    int first_row = 0;
+    int lines = 0;
+    int reading = 0;
+  };
+  std::vector<Paragraph> open(grid.columns.size());
+  for (const GridCell& cell : grid.cells) {
+    Paragraph& paragraph = open[cell.first_column];
+    for (const Phrase& phrase : cell.phrases) {
+      if (!paragraph.last || !phrase.is_drawn_right_after(*paragraph.last))
+        paragraph = {.first_row = cell.first_row};
+      paragraph.reading += is_long(phrase) && (is_lower(phrase.first) || is_unspaced(phrase.first));
+      paragraph.last = &phrase;
+      if (paragraph.reading * 3 < ++paragraph.lines) continue;
+      if (paragraph.reading >= (cell.first_row - paragraph.first_row >= 2 ? 4 : 20) &&
+          !(grid.is_walled() && grid.rulings.across.size() > 2))
+        return true;
+    }
+  }
+  return false;
+}
+
 bool is_prose(const Grid& grid, const Census& census) {
+  if (cuts_paragraph(grid)) return true;
   const auto is_text_column = [](const Tally& column) {
     return column.long_phrases * 2 > column.phrases;
   };
   const bool row_rulings = grid.rulings.across.size() > grid.rows.size() && grid.rows.size() > 2;
-  const bool headed = grid.header_lines > 0 && grid.header_lines <= 2 &&
-                      grid.count_ruled_above(grid.header_lines) > 0;
-  if (row_rulings || headed) return false;
+  const bool headed = grid.header_lines > 0 && grid.count_ruled_above(grid.header_lines) > 0;
+  if (row_rulings || headed || grid.is_walled()) return false;
   const auto text_columns = std::ranges::count_if(census.columns, is_text_column);
   return text_columns == std::ssize(census.columns) ||
          (census.all.long_phrases * 2 > census.all.phrases && text_columns >= 2);
 }
 
+// Typewriter type is a program or its output, unless the whole page is typewritten.
+bool is_code(const Sheet& sheet, const Census& census) {
+  if (census.monospace_share < 0.85F) return false;
+  const auto typed = std::ranges::count_if(
+      sheet.words, [&sheet](const Word& word) { return sheet.typeface(word).monospace; });
+  return typed < std::ssize(sheet.words) * 0.98 || census.all.numbers * 2 < census.all.cells;
+}
+
 // Titles with page numbers that never fall.
 bool is_contents(const Sheet& sheet, const Grid& grid, const Census& census) {
-  if (grid.columns.size() > 3) return false;
+  const auto has_titles = [](const Tally& column) { return column.numbers * 2 < column.cells; };
+  if (grid.columns.size() > 5 || !has_titles(census.columns[grid.columns.size() - 2])) return false;
   int pages = 0;
   int falls = 0;
   int previous = 0;
   for (const GridCell& cell : grid.cells) {
-    if (cell.first_column + 1 != std::ssize(grid.columns)) continue;
+    if (cell.last_column + 1 != std::ssize(grid.columns)) continue;
     const std::optional<int> page = parse_numeral(running_text(sheet, cell.phrases.back().words));
     if (!page) continue;
     ++pages;
     falls += *page < std::exchange(previous, *page);
   }
-  const Tally& titles = census.columns[grid.columns.size() - 2];
-  return pages >= 3 && pages * 5 >= census.columns.back().cells * 4 && falls <= (pages + 2) / 8 &&
-         titles.numbers * 2 < titles.cells;
+
+  return pages >= 3 && pages * 5 >= census.columns.back().cells * 4 && falls <= (pages + 2) / 8;
 }
 
 // Markers or line numbers before one column of text.
 bool is_list(const Sheet& sheet, const Grid& grid, const Census& census) {
-  const auto is_marker = [&sheet](const GridCell& cell) {
-    const Phrase& phrase = cell.phrases.front();
-    return cell.first_column == 0 && phrase.words.size() == 1 &&
-           (phrase.is_value() || list_marker(running_text(sheet, phrase.words) + " item"));
-  };
   const Tally& rest = census.columns.back();
-  return grid.columns.size() == 2 && rest.numbers * 2 < rest.cells &&
-         std::ranges::count_if(grid.cells, is_marker) * 4 > census.columns.front().cells * 3;
+  if (grid.columns.size() != 2 || rest.numbers * 2 >= rest.cells) return false;
+  int firsts = 0;
+  int markers = 0;
+  for (const GridCell& cell : grid.cells) {
+    if (cell.last_column > 0) continue;
+    const Phrase& phrase = cell.phrases.front();
+    ++firsts;
+    markers += phrase.words.size() == 1 &&
+               (phrase.is_value() || list_marker(running_text(sheet, phrase.words) + " item"));
+  }
+  return markers * 4 > firsts * 3;
 }
 
-bool is_ruled_table(Survey& survey, const Grid& grid, const Census& census) {
-  if (is_prose(grid, census)) return false;
+// Pseudocode is set between rules like a table, under its caption or with steps such as "12:".
+bool is_algorithm(const Sheet& sheet, const Grid& grid) {
+  const auto is_step = [](const TextLine& line) {
+    return line.phrases.front().wording == Wording::number && line.phrases.front().last == ':';
+  };
+  const TextLine& first = grid.lines.front();
+  return std::ranges::count_if(grid.lines, is_step) * 2 > std::ssize(grid.lines) ||
+         (first.phrases.size() == 1 &&
+          running_text(sheet, first.phrases.front().words).starts_with("Algorithm "));
+}
+
+// The first line of a listing may be ruled off too, but is in typewriter type.
+bool has_ruled_header(const Sheet& sheet, const Grid& grid) {
+  if (grid.header_lines == 0 || grid.count_ruled_above(grid.header_lines) < 2) return false;
+  return !sheet.typeface(grid.lines.front().phrases.back().words.front()).monospace;
+}
+
+bool is_ruled_table(const Sheet& sheet, const Grid& grid, const Census& census) {
   if (census.full_rows < 2 || census.filled_share < 0.4F) {
     if (is_blank_form(grid, census)) return true;
-    if (census.full_rows < 4 || !grid.is_walled()) return false;
+    const bool vouched = grid.is_walled() || census.caption == CaptionLabel::Kind::table;
+    if (census.full_rows < 4 || !vouched) return false;
   }
-  if (grid.is_walled()) return true;
+  if (grid.is_walled() || census.caption == CaptionLabel::Kind::table) return true;
   if (census.all.aligned * 2 < census.all.cells) return false;
-  const bool framed_only = std::ranges::none_of(grid.rows, [&grid](const Row& row) {
+  const auto inner_rulings = std::ranges::count_if(grid.rows, [&grid](const Row& row) {
     return row.begin > 0 && grid.count_ruled_above(row.begin) * 2 > std::ssize(grid.columns);
   });
-  if (has_table_caption(survey, grid.box)) return true;
-  return !framed_only && !is_list(survey.sheet(), grid, census) &&
-         !is_contents(survey.sheet(), grid, census) && census.math_share < 0.4F;
+  if (inner_rulings == 0 || is_algorithm(sheet, grid)) return false;
+  const bool headed = has_ruled_header(sheet, grid);
+  if ((!headed || grid.rows.size() > 12) && is_contents(sheet, grid, census)) return false;
+  if (headed && census.full_rows >= 3 && grid.lines[grid.header_lines - 1].phrases.size() > 1)
+    return true;
+  return !is_list(sheet, grid, census) && !is_code(sheet, census) && census.math_share < 0.4F;
 }
 
-bool is_aligned_table(Survey& survey, const Grid& grid, const Census& census) {
-  const Sheet& sheet = survey.sheet();
+// Authors also use tables to lay out a page.
+bool is_tagged_table(const Sheet& sheet, const Grid& grid, const Census& census) {
+  return census.full_rows >= 2 && census.filled_share >= 0.5F && census.math_share < 0.4F &&
+         !is_list(sheet, grid, census) && !is_contents(sheet, grid, census) &&
+         !is_code(sheet, census);
+}
+
+bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census) {
   if (census.full_rows < 3 || census.filled_share < 0.5F) return false;
-  if (census.all.aligned * 10 < census.all.cells * 6 || is_prose(grid, census)) return false;
-  if (is_list(sheet, grid, census)) return false;
-  if (has_table_caption(survey, grid.box)) return true;
-  if (census.math_share > 0.2F || is_contents(sheet, grid, census)) return false;
+  if (census.all.aligned * 10 < census.all.cells * 6 || is_list(sheet, grid, census)) return false;
+  if (census.caption == CaptionLabel::Kind::table) return true;
+  if (census.math_share > 0.2F || is_algorithm(sheet, grid) || is_code(sheet, census) ||
+      is_contents(sheet, grid, census))
+    return false;
   const auto is_numeric = [](const Tally& column) {
     return column.numbers >= 2 && column.numbers * 2 > column.cells;
   };
   const auto numeric = std::count_if(census.columns.begin() + 1, census.columns.end(), is_numeric);
   if (numeric >= 2) return true;
-  if (census.monospace_share > 0.7F) return false;
   if (numeric == 1) return census.full_rows >= 4 && census.filled_share > 0.7F;
-  const auto is_bold = [](const TextLine& line) {
-    return std::ranges::all_of(line.phrases, &Phrase::bold);
-  };
+  if (has_ruled_header(sheet, grid) && census.filled_share > 0.7F) return true;
+  // Words alone could be the names and addresses of authors, which are centred.
   const bool headed = grid.header_lines > 0 && grid.lines.front().phrases.size() > 1 &&
-                      ((is_bold(grid.lines.front()) && !is_bold(grid.lines[grid.header_lines])) ||
-                       grid.count_ruled_above(grid.header_lines) > 1);
-  return census.filled_share > 0.8F && census.full_rows >= 4 &&
+                      grid.lines.front().is_bold() && !grid.lines[grid.header_lines].is_bold();
+  const bool flush = census.all.flush * 10 > census.all.cells * 7;
+  return census.filled_share > 0.8F && census.full_rows >= 4 && flush &&
          (headed || (grid.columns.size() >= 3 && census.full_rows >= 5));
 }
 
 }  // namespace
 
-bool is_table(Survey& survey, const Grid& grid, Evidence evidence) {
+bool is_table(Survey& survey, const Grid& grid) {
   if (grid.rows.size() < 2) return false;
-  const Census census = take_census(survey.sheet(), grid);
-  const bool plausible = evidence == Evidence::rulings ? is_ruled_table(survey, grid, census)
-                                                       : is_aligned_table(survey, grid, census);
-  return plausible && !is_chart(survey, grid, census);
+  const Sheet& sheet = survey.sheet();
+  Census census = take_census(sheet, grid);
+  census.caption = find_caption(survey, grid.box);
+  if (is_prose(grid, census) || is_chart(survey, grid, census)) return false;
+  switch (grid.evidence) {
+    case Evidence::rulings:
+      return is_ruled_table(sheet, grid, census);
+    case Evidence::tags:
+      return is_tagged_table(sheet, grid, census);
+    case Evidence::alignment:
+      return is_aligned_table(sheet, grid, census);
+  }
+  return false;
 }
 
 }  // namespace octavo::parsing::tables

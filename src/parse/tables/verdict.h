@@ -6,9 +6,6 @@
 
 namespace octavo::parsing::tables {
 
-// What a region was found by. Alignment alone is weaker evidence, so more is asked of the text.
-enum class Evidence : uint8_t { rulings, alignment };
-
-bool is_table(Survey& survey, const Grid& grid, Evidence evidence);
+bool is_table(Survey& survey, const Grid& grid);
 
 }  // namespace octavo::parsing::tables
