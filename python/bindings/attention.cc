@@ -70,8 +70,9 @@ class Array {
       view_.shape = const_cast<int64_t*>(imported_.shape_ptr());
       view_.strides = const_cast<int64_t*>(imported_.stride_ptr());
     } else {
-      refuse(concat(name, " is a ", nb::inst_name(object).c_str(), " that DLPack cannot describe"),
-             "give an array of numbers");
+      const std::string dtype = nb::str{nb::getattr(object, "dtype", nb::str{"unknown"})}.c_str();
+      refuse(concat("the dtype of ", name, " is ", dtype, ", which DLPack cannot carry"),
+             "convert it to float32");
     }
   }
 
@@ -118,6 +119,18 @@ class Array {
     return true;
   }
 
+  // True of None too.
+  bool is_contiguous() const {
+    int64_t stride = 1;
+    for (int axis = view_.ndim - 1; axis >= 0; stride *= size(axis--)) {
+      if (size(axis) == 0) return true;
+      if (size(axis) > 1 && view_.strides[axis] != stride) return false;
+    }
+    return true;
+  }
+
+  bool is_float32() const { return view_.dtype == float32; }
+
   DType dtype() const {
     if (view_.dtype == bfloat16) return DType::bfloat16;
     if (view_.dtype == float16) return DType::float16;
@@ -138,7 +151,7 @@ class Array {
             {packed ? 0 : view_.strides[0], strides[0], strides[1]}};
   }
 
-  // The next three take contiguous arrays, which the Python side sees to.
+  // The next two take contiguous arrays.
   const int32_t* integers(int64_t count, int device) const {
     if (!present_) return nullptr;
     check(int32, device);
@@ -149,7 +162,7 @@ class Array {
   HeadValues head_values(int device) const {
     if (!present_) return {};
     check(float32, device);
-    if (view_.ndim < 1 || view_.ndim > 2 || size(view_.ndim - 1) == 0) {
+    if (view_.ndim < 1 || view_.ndim > 2 || size(view_.ndim - 1) == 0 || size(0) == 0) {
       refuse_shape("(heads,) or (batch, heads)");
     }
     return {static_cast<const float*>(data()), size(view_.ndim - 1), view_.ndim == 2 ? size(0) : 1};
@@ -232,8 +245,7 @@ enum Field {
   max_seqlen_q,
   max_seqlen_k,
   key_begins,
-  key_ends,
-  field_count
+  key_ends
 };
 
 // A Call's arrays, held while the core uses them.
@@ -254,7 +266,25 @@ struct Call {
   int device = query.cuda_device();
   bool packed = query_offsets || key_offsets;
 
-  nb::handle at(Field field) const { return PyTuple_GetItem(fields.ptr(), field); }
+  nb::handle at(Field field) const { return fields[static_cast<size_t>(field)]; }
+
+  bool rows_are_addressable() const {
+    bool addressable = true;
+    for (const Array* array : {&query, &key, &value}) {
+      array->check_rank(packed);
+      array->dtype();
+      addressable = addressable && array->is_addressable();
+    }
+    return addressable;
+  }
+
+  bool small_arrays_are_dense() const {
+    for (const Array* array : {&slopes, &sink_scores, &query_descale, &key_descale, &value_descale,
+                               &query_offsets, &key_offsets, &begins, &ends}) {
+      if (!array->is_contiguous()) return false;
+    }
+    return !sink_scores || sink_scores.is_float32();
+  }
 
   Inputs inputs() const {
     Inputs inputs{.query = query.tensor<const void>(packed, device),
@@ -294,20 +324,14 @@ struct Call {
 thread_local Backend chosen_backend = Backend::automatic;
 thread_local std::optional<Backend> latest_backend;
 
-bool reads_in_place(nb::handle query, nb::handle key, nb::handle value, bool packed) {
-  bool addressable = true;
-  for (const Array& array : {Array{"q", query}, Array{"k", key}, Array{"v", value}}) {
-    array.check_rank(packed);
-    array.dtype();
-    addressable = addressable && array.is_addressable();
-  }
-  return addressable;
+bool reads_in_place(const nb::tuple& fields) {
+  const Call call{fields};
+  return call.rows_are_addressable() && call.small_arrays_are_dense();
 }
 
 // `results` holds the output, the log-sum-exp and the probabilities, which Python made to fit.
 void attend(const nb::tuple& fields, const nb::tuple& results, nb::handle seed, uintptr_t stream,
             int threads) {
-  if (fields.size() != field_count) throw nb::type_error("expected a Call");
   const Call call{fields};
   const Inputs inputs = call.inputs();
   Options options = call.options();

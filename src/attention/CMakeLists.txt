@@ -24,3 +24,10 @@ endif()
 
 octavo_extension(attention)
 octavo_tests(attention octavo::attention)
+
+if(OCTAVO_TESTS AND OCTAVO_HIGHWAY)
+  add_executable(attention_example ${PROJECT_SOURCE_DIR}/examples/cpp/attend.cc)
+  target_link_libraries(attention_example PRIVATE octavo::attention)
+  add_test(NAME attention.Example COMMAND attention_example)
+  set_tests_properties(attention.Example PROPERTIES PASS_REGULAR_EXPRESSION "^cpu: 1 1.5 2 4 4.5\n$")
+endif()

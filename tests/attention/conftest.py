@@ -6,6 +6,8 @@ import pytest
 import torch
 from octavo import attention
 
+attention.register_torch_operators()
+
 DEVICES = {"reference": "cpu", "cpu": "cpu", "hopper": "cuda"}
 
 

@@ -21,7 +21,6 @@ def test_nan_past_a_length_stays_out(target, causal):
     for index, length in enumerate(lengths):
         k[index, length:] = v[index, length:] = torch.nan
 
-    flash_attn_func(q, q, q)  # Registers the operator, which alone takes key ranges.
     out = torch.ops.octavo.attention(q, k, v, causal=causal, key_ends=target.integers(lengths))[0]
 
     for index, length in enumerate(lengths):
@@ -137,7 +136,6 @@ def test_results_repeat_bit_for_bit(kernel, dim):
 def test_a_result_does_not_depend_on_the_room_after_the_keys(target):
     q = target.randn(1, 1, 4, 64)
     k, v = target.randn(2, 1, 2048, 2, 64)
-    flash_attn_func(q, q, q)
     for length in (1, 2, 63, 129, 1000, 2048):
         results = []
         for capacity in (2048, 5000):

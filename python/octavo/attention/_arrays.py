@@ -12,7 +12,6 @@ from octavo.attention._call import (
     Call,
     Results,
     check_arrays,
-    reads_in_place,
     refusal,
     run,
 )
@@ -38,7 +37,7 @@ class _NumPy:
         return False
 
     def reads_in_place(self, call: Call) -> bool:
-        return reads_in_place(call)
+        return native.reads_in_place(call)
 
     def contiguous(self, array: Array) -> Array:
         return array if array.flags.c_contiguous else array.copy()
@@ -87,7 +86,9 @@ class _CuPy(_NumPy):
         return True
 
     def reads_in_place(self, call: Call) -> bool:
-        return reads_in_place(_exported(call, -1))  # DLPack's -1 asks for no synchronisation.
+        return native.reads_in_place(
+            _exported(call, -1)
+        )  # DLPack's -1 asks for no synchronisation.
 
     def launch(self, call: Call, results: Results, seed: int | None) -> Results:
         stream = self.functions.cuda.get_current_stream().ptr
@@ -110,7 +111,7 @@ class _Jax(_NumPy):
         return _is_on_gpu(array)
 
     def reads_in_place(self, call: Call) -> bool:
-        return reads_in_place(_exported(call, None))
+        return native.reads_in_place(_exported(call, None))
 
     def contiguous(self, array: Array) -> Array:
         return array

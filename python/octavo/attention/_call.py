@@ -4,7 +4,6 @@ import operator
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from octavo._errors import ArgumentError
-from octavo._native import attention as native
 
 Array: TypeAlias = Any  # Of NumPy, PyTorch, CuPy or JAX. Results are of the query's kind.
 Results: TypeAlias = tuple[Array, Array | None, Array | None]  # out, log-sum-exp, probabilities
@@ -48,16 +47,18 @@ SMALL_ARRAYS = (
     "key_begins",
     "key_ends",
 )
-_small_arrays = operator.attrgetter(*SMALL_ARRAYS)
+small_arrays = operator.attrgetter(*SMALL_ARRAYS)
 
 
 class Library(Protocol):
     """What differs between array libraries."""
 
     def on_gpu(self, array: Array) -> bool: ...
-    def reads_in_place(self, call: Call) -> bool: ...
     def contiguous(self, array: Array) -> Array: ...
     def to_float32(self, array: Array) -> Array: ...
+
+    def reads_in_place(self, call: Call) -> bool:
+        """Whether no array needs a copy. Raises for a rank or a dtype that no copy would mend."""
 
     def widened(self, array: Array, dim: int) -> Array:
         """A contiguous copy, its rows filled up to `dim` with zeros."""
@@ -104,9 +105,10 @@ def _within(length: int, tokens: int) -> int:
 
 def run(library: Library, call: Call, details: bool, seed: Array | None = None) -> Results:
     """With `details`, the results include the log-sum-exp and, with dropout, the probabilities."""
-    if any(array is not None for array in _small_arrays(call)):
+    in_place = library.reads_in_place(call)
+    if not in_place:
         call = _with_dense_small_arrays(library, call)
-    if library.reads_in_place(call):
+    if in_place or library.reads_in_place(call):
         return library.launch(call, allocate(library, call, details), seed)
     copy = _with_dense_rows(library, call)
     out, log_sum_exp, probabilities = library.launch(copy, allocate(library, copy, details), seed)
@@ -114,7 +116,7 @@ def run(library: Library, call: Call, details: bool, seed: Array | None = None) 
 
 
 def _with_dense_small_arrays(library: Library, call: Call) -> Call:
-    arrays = zip(SMALL_ARRAYS, _small_arrays(call), strict=True)
+    arrays = zip(SMALL_ARRAYS, small_arrays(call), strict=True)
     dense = {name: library.contiguous(array) for name, array in arrays if array is not None}
     if "sinks" in dense:  # Models keep them in the dtype of their weights.
         dense["sinks"] = library.to_float32(dense["sinks"])
@@ -128,8 +130,3 @@ def _with_dense_rows(library: Library, call: Call) -> Call:
     q, k, v = (library.widened(x, -(-x.shape[-1] // step) * step) for x in (q, k, v))
     scale = max(dim, 1) ** -0.5 if call.softmax_scale is None else call.softmax_scale
     return call._replace(q=q, k=k, v=v, softmax_scale=scale)
-
-
-def reads_in_place(call: Call) -> bool:
-    """Raises for a rank or a dtype that no copy would mend."""
-    return native.reads_in_place(call.q, call.k, call.v, call.cu_seqlens_q is not None)

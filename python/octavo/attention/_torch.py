@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from octavo._errors import Error
 from octavo._native import attention as native
@@ -12,14 +13,14 @@ from octavo.attention._call import (
     Results,
     allocate,
     check_arrays,
-    reads_in_place,
     refusal,
     run,
+    small_arrays,
 )
 
 
 class _Torch:
-    reads_in_place = staticmethod(reads_in_place)
+    reads_in_place = staticmethod(native.reads_in_place)
 
     def on_gpu(self, array: Tensor) -> bool:
         return array.is_cuda
@@ -57,6 +58,8 @@ _TORCH = _Torch()
 def attend(call: Call, details: bool) -> Results:
     if torch.compiler.is_compiling() or _needs_dispatcher(call):
         check_arrays(call, Tensor, "PyTorch")
+        if forward_ad._current_level >= 0 and any(map(_has_tangent, call)):
+            raise _no_gradient()  # The dispatcher would drop the tangent without a word.
         results: Results = _operator(*call, _seed(call), details)
         return results
     results = run(_TORCH, call, details, _seed(call))
@@ -65,25 +68,29 @@ def attend(call: Call, details: bool) -> Results:
 
 def _needs_dispatcher(call: Call) -> bool:
     """Whether PyTorch has to see the call. Going past its dispatcher halves the host time."""
-    for field in call:
-        kind = type(field)
-        if kind is Tensor:
-            if field.requires_grad and torch.is_grad_enabled():  # type: ignore[union-attr]
-                return True
-        elif kind not in _PLAIN:
+    tracks_gradients = torch.is_grad_enabled()
+    for array in call[:3]:
+        if type(array) is not Tensor or (tracks_gradients and array.requires_grad):
+            return True
+    for array in small_arrays(call):
+        if array is not None and (type(array) is not Tensor or array.requires_grad):
             return True
     return (
-        call.k is None
-        or call.v is None
-        or call.q.is_meta
+        call.q.is_meta
         or torch._C._len_torch_dispatch_stack() > 0
         or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
-        or torch.autograd.forward_ad._current_level >= 0
+        or forward_ad._current_level >= 0
     )
 
 
-_PLAIN = {type(None), bool, int, float}
+def _has_tangent(field: object) -> bool:
+    return isinstance(field, Tensor) and forward_ad.unpack_dual(field).tangent is not None
+
+
+def _no_gradient() -> Error:
+    cause = "attention: there is no backward pass, so no gradient"
+    return Error("unsupported", cause, "train with another attention, or detach the inputs")
 
 
 def _seed(call: Call) -> Tensor | None:
@@ -136,8 +143,7 @@ def _fake_kernel(*arguments: Any) -> tuple[Tensor, Tensor, Tensor]:
 # An operator, so that a compiled model fails when it asks for a gradient and not when it is traced.
 @torch.library.custom_op("octavo::_missing_gradient", mutates_args=())
 def _missing_gradient(grad: Tensor, shape: list[int], dtype: torch.dtype) -> Tensor:
-    cause = "attention: there is no backward pass, so no gradient"
-    raise Error("unsupported", cause, "train with another attention, or detach the inputs")
+    raise _no_gradient()
 
 
 @_missing_gradient.register_fake

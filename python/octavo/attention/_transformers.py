@@ -1,0 +1,138 @@
+"""attn_implementation="octavo" for transformers.
+
+transformers calls `describe_mask` once a pass and hands its result to `attend` in every layer. The
+result is None, or a tensor with four axes, which transformers passes on untouched:
+
+- int32 (2, 1, 1, batch): each row's first key and its end. The tensors are read in place.
+- int64 (batch, 1, 1, keys): segments, for the masks that no ranges describe. They are copied.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface, AttentionMaskInterface, masking_utils
+
+from octavo._errors import Error
+from octavo.attention import _torch
+from octavo.attention._call import Call
+from octavo.attention._segments import attend_segments
+
+Pattern = Callable[..., Tensor]  # Whether (row, head, query, key) is visible, padding aside.
+
+
+def register() -> None:
+    AttentionInterface.register("octavo", attend)
+    AttentionMaskInterface.register("octavo", describe_mask)
+
+
+def _unsupported(what: str) -> Error:
+    cause = f"attention: this model call uses {what}"
+    return Error("unsupported", cause, 'load the model with attn_implementation="eager"')
+
+
+def attend(
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    dropout: float = 0.0,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    is_causal: bool | None = None,
+    s_aux: Tensor | None = None,
+    **others: Any,
+) -> tuple[Tensor, None]:
+    """Takes (batch, heads, tokens, dim) tensors and returns (batch, tokens, heads, dim)."""
+    if others.get("position_bias") is not None:
+        raise _unsupported("a position bias")
+    if others.get("output_attentions"):
+        raise _unsupported("output_attentions")
+    if torch.is_autocast_enabled(query.device.type):  # Norms and rotations may leave float32.
+        dtype = torch.get_autocast_dtype(query.device.type)
+        query, key, value = query.to(dtype), key.to(dtype), value.to(dtype)
+    causal = getattr(module, "is_causal", True) if is_causal is None else is_causal
+    reach = -1 if sliding_window is None else sliding_window - 1
+    tensors = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+    call = Call(*tensors, scaling, causal, reach, reach, softcap or 0.0, dropout, sinks=s_aux)
+
+    mask = attention_mask
+    if mask is None:
+        return _torch.attend(call, False)[0], None
+    if mask.dtype == torch.int32 and mask.shape == (2, 1, 1, len(query)):
+        ranged = call._replace(key_begins=mask[0, 0, 0], key_ends=mask[1, 0, 0])
+        return _torch.attend(ranged, False)[0], None
+    if mask.is_floating_point() or len(mask) != len(query) or mask.shape[1:-1] not in ((), (1, 1)):
+        raise _unsupported(f"a {mask.dtype} mask of the shape {tuple(mask.shape)}")
+    return attend_segments(call, mask.flatten(1).long()), None
+
+
+def describe_mask(
+    batch_size: int,
+    q_length: int,
+    kv_length: int,
+    mask_function: Pattern,
+    attention_mask: Tensor | None = None,
+    q_offset: int | Tensor = 0,
+    kv_offset: int = 0,
+    **others: Any,
+) -> Tensor | None:
+    causal = "allow_is_bidirectional_skip" not in others
+    window = others.get("local_size")
+    chunk = getattr(others.get("config"), "attention_chunk_size", None)
+    if others.get("use_vmap") or (window and window == chunk and kv_offset + kv_length > chunk):
+        raise _unsupported("a mask other than a causal one, a window or padding")
+    plain = (masking_utils.causal_mask_function, masking_utils.bidirectional_mask_function)
+    fills_keys = not causal or (
+        isinstance(q_offset, int) and q_offset + q_length == kv_offset + kv_length
+    )
+    if attention_mask is None and mask_function in plain and fills_keys:
+        return None
+
+    # A static cache has room after the last query, which nothing may read.
+    keys = min(int(q_offset) + q_length - kv_offset, kv_length) if causal else kv_length
+    real = torch.ones(batch_size, keys, dtype=torch.bool, device=others.get("device"))
+    if attention_mask is not None:
+        given = attention_mask[:, kv_offset : kv_offset + keys]
+        real &= torch.nn.functional.pad(given, (0, keys - given.shape[1]))
+    if mask_function not in plain and q_length > 1:
+        starts = _sequence_starts(mask_function, real, int(q_offset), q_length, causal)
+        if starts.any():
+            if keys != q_length:
+                raise _unsupported("several sequences in a row, together with a cache")
+            return (torch.nn.functional.pad(starts.cumsum(1), (1, 0)).add(1) * real)[:, None, None]
+    if keys == kv_length and real.all():
+        return None
+    return _describe_padding(real, causal, windowed=window is not None)
+
+
+def _sequence_starts(
+    pattern: Pattern, real: Tensor, first: int, queries: int, causal: bool
+) -> Tensor:
+    """Whether each query after the first begins a sequence, as when position_ids start again."""
+    rows = torch.arange(len(real), device=real.device)[:, None]
+    head = rows.new_zeros(())
+    earlier = torch.arange(first, first + queries - 1, device=real.device)[None]
+    looks_back = pattern(rows, head, earlier + 1, earlier).expand(len(real), -1)
+    looks_ahead = pattern(rows, head, earlier, earlier + 1)
+    if (looks_ahead != (looks_back & (not causal))).any():
+        raise _unsupported("a mask that is causal only in parts")
+    return ~looks_back
+
+
+def _describe_padding(real: Tensor, causal: bool, windowed: bool) -> Tensor:
+    keys = real.shape[1]
+    begins = (real.cumsum(1) == 0).sum(1)
+    ends = begins + real.sum(1)
+    columns = torch.arange(keys, device=real.device)
+    has_gaps = (real & (columns >= ends[:, None])).any()
+    # A range's end also places the queries. A causal mask hides later padding without it; a window
+    # that looks ahead needs both.
+    if has_gaps or (windowed and not causal and (ends < keys).any()):
+        return real.long()[:, None, None]
+    if causal:
+        ends = torch.full_like(ends, keys)
+    return torch.stack([begins, ends]).int()[:, None, None]

@@ -1,0 +1,1 @@
+"""What flash-attn keeps under the same name."""

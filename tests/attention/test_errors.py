@@ -1,0 +1,143 @@
+"""A wrong argument is named, with its value."""
+
+import numpy as np
+import pytest
+import torch
+from octavo import Error, attention
+from octavo.attention import flash_attn_func, flash_attn_varlen_func
+
+
+def zeros(*shape, dtype=torch.bfloat16):
+    return torch.zeros(shape, dtype=dtype)
+
+
+def offsets(*values, dtype=torch.int32):
+    return torch.tensor(values, dtype=dtype)
+
+
+def on(device, arguments):
+    return {name: x.to(device) if torch.is_tensor(x) else x for name, x in arguments.items()}
+
+
+BATCH = {"q": zeros(2, 5, 4, 32), "k": zeros(2, 7, 2, 32), "v": zeros(2, 7, 2, 32)}
+PACKED = {
+    "q": zeros(10, 4, 32),
+    "k": zeros(14, 2, 32),
+    "v": zeros(14, 2, 32),
+    "cu_seqlens_q": offsets(0, 4, 10),
+    "cu_seqlens_k": offsets(0, 7, 14),
+    "max_seqlen_q": 6,
+    "max_seqlen_k": 7,
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"q": zeros(5, 4, 32)}, r"shape of q is \(5, 4, 32\)"),
+        ({"v": zeros()}, r"shape of v is \(\)"),
+        ({"k": zeros(3, 7, 2, 32)}, r"batch size of key \(k\) is 3"),
+        ({"k": zeros(2, 7, 2, 31)}, r"head dim of key \(k\) is 31, but that of query \(q\) is 32"),
+        ({"v": zeros(2, 6, 2, 32)}, r"token count of value \(v\) is 6"),
+        ({"v": zeros(2, 7, 1, 32)}, r"head count of value \(v\) is 1"),
+        ({"q": zeros(2, 5, 3, 32)}, r"3 heads of query \(q\) cannot share the 2"),
+        ({"q": zeros(2, 5, 0, 32)}, r"query \(q\)'s head count is 0"),
+        ({"v": zeros(2, 7, 2, 257)}, r"value \(v\)'s head dim is 257"),
+        ({"q": zeros(2, 5, 4, 32, dtype=torch.float64)}, "dtype of q is float64"),
+        ({"k": zeros(2, 7, 2, 32, dtype=torch.float16)}, r"dtype of key \(k\) is float16"),
+        ({"k": None}, "type of k is NoneType"),
+        ({"v": 3}, "type of v is int"),
+        ({"k": np.zeros((2, 7, 2, 32), np.float32)}, "type of k is ndarray"),
+        ({"q": [1.0]}, "type of q is list"),
+        ({"dropout_p": 1.0}, r"dropout_p\) is 1"),
+        ({"dropout_p": -0.5}, r"dropout_p\) is -0.5"),
+        ({"softmax_scale": float("nan")}, r"softmax_scale\) is nan"),
+        ({"softmax_scale": "big"}, "softmax_scale is 'big'"),
+        ({"softcap": -1.0}, "softcap is -1"),
+        ({"softcap": None}, "softcap is None"),
+        ({"window_size": 5}, "window_size is 5"),
+        ({"window_size": (-2, 0)}, r"window_size\[0\]\) is -2"),
+        ({"window_size": (1, 0.5)}, r"window_size\[1\] is 0.5"),
+        ({"alibi_slopes": zeros(4)}, "dtype of alibi_slopes is bfloat16"),
+        ({"alibi_slopes": torch.zeros(3, 4)}, r"shape of alibi_slopes is \(3, 4\)"),
+        ({"alibi_slopes": torch.zeros(0, 4)}, r"shape of alibi_slopes is \(0, 4\)"),
+        ({"alibi_slopes": 0.5}, "type of alibi_slopes is float"),
+        ({"sinks": zeros(1, 1, 4)}, r"shape of sinks is \(1, 1, 4\)"),
+        ({"q_descale": torch.ones(2, 2)}, r"q_descale\) comes with inputs of bfloat16"),
+    ],
+)
+def test_wrong_arguments(kernel, change, words):
+    with pytest.raises(ValueError, match=words) as raised:
+        flash_attn_func(**on(kernel.device, BATCH | change))
+    assert raised.value.code == "invalid_argument"
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"q": zeros(1, 10, 4, 32)}, r"shape of q is \(1, 10, 4, 32\)"),
+        ({"cu_seqlens_q": offsets(0, 4, 10, dtype=torch.int64)}, "cu_seqlens_q is int64"),
+        ({"cu_seqlens_q": offsets()}, r"shape of cu_seqlens_q is \(0,\)"),
+        ({"cu_seqlens_k": offsets(0, 14)}, r"shape of cu_seqlens_k is \(2,\)"),
+        ({"cu_seqlens_k": [0, 7, 14]}, "type of cu_seqlens_k is list"),
+        ({"cu_seqlens_k": None}, "cu_seqlens_k is None"),
+        ({"max_seqlen_k": -1}, r"max_seqlen_k\) is -1"),
+        ({"max_seqlen_q": None}, "max_seqlen_q is None"),
+    ],
+)
+def test_wrong_packing(kernel, change, words):
+    with pytest.raises(ValueError, match=words):
+        flash_attn_varlen_func(**on(kernel.device, PACKED | change))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"cu_seqlens_q": offsets(0, 6, 11)}, r"entry 2 of .*cu_seqlens_q\) is 11"),
+        ({"cu_seqlens_q": offsets(-1, 4, 10)}, r"entry 0 of .*cu_seqlens_q\) is -1"),
+        ({"cu_seqlens_k": offsets(0, 7, 3)}, r"entry 2 of .*cu_seqlens_k\) is 3"),
+        ({"max_seqlen_q": 5}, r"max_seqlen_q\) is 5, but sequence 1 has 6"),
+    ],
+)
+def test_wrong_offsets_in_host_memory(change, words):
+    with attention.use_backend("reference"), pytest.raises(ValueError, match=words):
+        flash_attn_varlen_func(**PACKED | change)
+
+
+def test_numbers_may_come_as_numpy_scalars_and_tensors(kernel):
+    arguments = on(kernel.device, PACKED | {"v": torch.randn(14, 2, 32).bfloat16()})
+    expected = flash_attn_varlen_func(**arguments, softmax_scale=0.5, window_size=(2, 1))
+    arguments |= {"max_seqlen_q": torch.tensor(6), "max_seqlen_k": np.int64(7)}
+    window = [np.int32(2), 1]
+    out = flash_attn_varlen_func(**arguments, softmax_scale=np.float32(0.5), window_size=window)
+    assert torch.equal(out, expected)
+
+
+def test_a_stacked_array_of_the_wrong_shape():
+    with pytest.raises(ValueError, match=r"shape of qkv is \(2, 5, 2, 4, 32\)"):
+        attention.flash_attn_qkvpacked_func(zeros(2, 5, 2, 4, 32))
+
+
+def test_paged_keys_are_refused():
+    with pytest.raises(Error, match="block_table") as raised:
+        flash_attn_varlen_func(**PACKED, block_table=offsets(0))
+    assert raised.value.code == "unsupported"
+
+
+def test_a_back_end_that_cannot_run_is_refused():
+    with attention.use_backend("hopper"), pytest.raises(ValueError, match="are on the CPU"):
+        flash_attn_func(**BATCH)
+    with pytest.raises(ValueError, match="no back end named 'fast'"), attention.use_backend("fast"):
+        pass
+
+
+@pytest.mark.parametrize("name", ["k", "cu_seqlens_q"])
+def test_tensors_on_two_devices(gpu, name):
+    with pytest.raises(ValueError, match=f"{name} is on the device cpu, but q is on cuda:0"):
+        flash_attn_varlen_func(**on("cuda", PACKED) | {name: PACKED[name]})
+
+
+def test_float32_on_a_gpu_is_refused(gpu):
+    q = gpu.randn(1, 4, 1, 64, dtype=torch.float32)
+    with pytest.raises(Error, match="does not take the dtype float32"):
+        flash_attn_func(q, q, q)
