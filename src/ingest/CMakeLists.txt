@@ -1,0 +1,32 @@
+octavo_need(ICU_UC unicode/ubrk.h libicu-dev icuuc)
+octavo_need(HWY hwy/highway.h libhwy-dev hwy)
+octavo_need(FMT fmt/core.h libfmt-dev fmt)
+octavo_need(XXHASH xxhash.h libxxhash-dev xxhash)
+octavo_need(JSON nlohmann/json.hpp nlohmann-json3-dev)
+
+octavo_library(ingest
+  catalog.cc
+  chunker.cc
+  cosine.cc
+  fingerprint.cc
+  ingest.cc
+  inputs.cc
+  npy.cc
+  parts.cc
+  passages.cc
+  pipeline.cc
+  plan.cc
+  prepare.cc
+  records.cc
+  run.cc
+  search.cc
+  settings.cc
+  snapshot.cc
+  writer.cc
+)
+target_link_libraries(octavo_ingest
+  PUBLIC octavo::encoder octavo::parse
+  PRIVATE octavo::base octavo::queue ${ICU_UC} ${HWY} ${FMT} ${XXHASH})
+
+octavo_extension(ingest)
+octavo_tests(ingest octavo::ingest)

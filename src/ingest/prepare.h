@@ -1,0 +1,27 @@
+// From one file to all that the folder will hold of it, but for the vectors' values.
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "ingest/writer.h"
+#include "octavo/encoder.h"
+#include "octavo/parse.h"
+
+namespace octavo::ingestion {
+
+struct PreparedDocument {
+  EmbeddedDocument document;
+  std::vector<std::string> texts;  // One for each row.
+  std::vector<int> tokens;         // Likewise.
+  std::vector<Warning> warnings;
+};
+
+// Throws Code::busy if the file changed while it was being read.
+PreparedDocument prepare(const std::filesystem::path& path, const std::string& source,
+                         const ParseOptions& options, const Encoder& encoder,
+                         const std::stop_token& stop);
+
+}  // namespace octavo::ingestion

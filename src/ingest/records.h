@@ -1,0 +1,96 @@
+// Everything that an output folder stores, as plain data and as bytes. docs/ingest-format.md
+// specifies the bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "octavo/ingest.h"
+
+namespace octavo::ingestion {
+
+// What shaped a folder's chunks and vectors, and so must stay the same for all of them.
+struct Settings {
+  std::string model;  // A name, or a folder's absolute path.
+  std::string revision;
+  std::string precision;
+  int dimension = 0;
+  int chunk_tokens = 0;
+  std::map<std::string, std::string> parsing;
+
+  bool operator==(const Settings&) const = default;
+};
+
+// Where a file was last seen, and how to tell without reading it that it has not changed.
+struct Sighting {
+  std::string source;
+  std::string path;
+  uint64_t size_bytes = 0;
+  int64_t modified_ns = 0;
+
+  bool operator==(const Sighting&) const = default;
+};
+
+struct StoredDocument {
+  Sighting file;
+  std::string hash;  // Of the file's bytes.
+  std::string part;  // Empty when it has no rows.
+  int64_t first_row = 0;
+  int64_t rows = 0;
+  int pages = 0;
+  int ocr_pages = 0;
+  int textless_pages = 0;
+};
+
+struct Part {
+  std::string name;
+  int64_t rows = 0;
+  uint64_t chunks_bytes = 0;
+};
+
+// One record of the commit log. Its members take effect in this order, all or none.
+struct Commit {
+  std::optional<Settings> settings;
+  std::vector<std::string> retired_documents;
+  std::vector<std::string> retired_parts;  // With the documents in them.
+  std::vector<Part> parts;
+  std::vector<StoredDocument> documents;
+  std::vector<Sighting> sightings;
+};
+
+struct Totals {
+  int64_t documents = 0;
+  int64_t pages = 0;
+  int64_t chunks = 0;
+  int64_t ocr_documents = 0;
+  int64_t ocr_pages = 0;
+  int64_t textless_pages = 0;
+};
+
+struct Manifest {
+  std::optional<Settings> settings;  // Absent until a model has been loaded.
+  Totals totals;
+  std::vector<Part> parts;
+};
+
+// The readers throw Code::damaged, or Code::mismatch for another program's or release's bytes.
+// `origin` names the bytes in those errors.
+std::string to_bytes(const Commit& commit);
+Commit commit_from(std::string_view bytes, std::string_view origin);
+
+std::string to_bytes(const Manifest& manifest);
+Manifest manifest_from(std::string_view bytes, std::string_view origin);
+
+// A line ends with its line feed.
+std::string to_line(const Chunk& chunk);
+std::string to_line(const Hit& hit);
+Chunk chunk_from(std::string_view line, std::string_view origin);
+
+std::string to_line(const Problem& failure);
+std::vector<Problem> failures_from(std::string_view lines, std::string_view origin);
+
+}  // namespace octavo::ingestion
