@@ -17,6 +17,7 @@ octavo_library(ingest
   pipeline.cc
   plan.cc
   prepare.cc
+  progress_line.cc
   records.cc
   run.cc
   search.cc

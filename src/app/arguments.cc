@@ -1,0 +1,153 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "app/commands.h"
+#include "base/error.h"
+#include "parse/options.h"
+
+namespace octavo::app {
+namespace {
+
+// CLI11 would read a value in square brackets as a list, unless the option takes exactly one.
+template <class Text>
+CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& value_name,
+                      Text& target, const std::string& help) {
+  const auto assign = [&target](const std::string& value) { target = value; };
+  return app.add_option_function<std::string>(name, assign, help)->type_name(value_name);
+}
+
+void add_paths(CLI::App& app, std::vector<std::filesystem::path>& paths, const std::string& help) {
+  const auto assign = [&paths](const std::vector<std::string>& values) {
+    paths.assign(values.begin(), values.end());
+  };
+  app.add_option_function<std::vector<std::string>>("PATH", assign, help)
+      ->type_name("")
+      ->allow_extra_args(false)
+      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->required();
+}
+
+void add_jobs(CLI::App& app, int& jobs) {
+  app.add_option("-j,--jobs", jobs, "Processors to use (default: all)")->type_name("N");
+}
+
+void add_model(CLI::App& app, std::string& model, Device& device) {
+  static const std::map<std::string, Device> devices{
+      {"auto", Device::automatic}, {"cpu", Device::cpu}, {"cuda", Device::cuda}};
+  add_text(app, "--model", "NAME", model,
+           concat("A Hugging Face name or a folder (default: ", default_model, ")"));
+  const auto choose = [&device](const std::string& name) { device = devices.at(name); };
+  app.add_option_function<std::string>("--device", choose, "Where to embed (default: auto)")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+      ->option_text("auto|cpu|cuda");
+}
+
+void add_parsing(CLI::App& app, std::map<std::string, std::string>& values) {
+  for (const parsing::OptionSpec& spec : parsing::option_specs()) {
+    const std::string name{spec.name};
+    const std::string help{spec.help};
+    const auto set = [&values, name](const std::string& value) { values[name] = value; };
+    CLI::Option* option =
+        spec.value_name.empty()
+            ? app.add_flag_callback("--" + name, [set] { set("true"); }, help)
+            : app.add_option_function<std::string>("--" + name, set, help);
+    option->type_name(std::string{spec.value_name})->group("Parsing");
+  }
+}
+
+void describe(CLI::App& app, IngestCommand& command) {
+  app.description("Turn PDFs into chunks and vectors. The same command carries on after a stop.");
+  add_paths(app, command.paths, "PDFs, or folders of them");
+  add_text(app, "-o,--output", "OUT", command.out, "The folder to make or add to")->required();
+  add_model(app, command.options.model, command.options.device);
+  add_jobs(app, command.options.jobs);
+  add_parsing(app, command.options.parsing);
+}
+
+void describe(CLI::App& app, SearchCommand& command) {
+  app.description("Print the chunks nearest in meaning to a query.");
+  add_text(app, "OUT", "", command.out, "A folder that ingest wrote")->required();
+  add_text(app, "QUERY", "", command.query, "A question or a phrase, in quotes")->required();
+  app.add_option("-k", command.k, "How many chunks (default: 5)")->type_name("N");
+  app.add_flag("--json", command.json, "Print each as a line of JSON");
+}
+
+void describe(CLI::App& app, StatusCommand& command) {
+  app.description("Count a folder's documents: done, waiting, failed, and read by OCR.");
+  add_text(app, "OUT", "", command.out, "A folder that ingest wrote, or is writing")->required();
+}
+
+void describe(CLI::App& app, ParseCommand& command) {
+  app.description("Turn PDFs into Markdown, JSON or HTML.");
+  add_paths(app, command.paths, "PDFs, folders of them, or - for standard input");
+  add_text(app, "-o,--output", "DIR", command.folder,
+           "Write a file for each PDF here (default: one PDF to standard output)");
+  add_text(app, "--format", "", command.format, "(default: md)")
+      ->check(CLI::IsMember({"md", "json", "html"}))
+      ->option_text("md|json|html");
+  add_jobs(app, command.jobs);
+  add_parsing(app, command.parsing);
+}
+
+void describe(CLI::App& app, EmbedCommand& command) {
+  app.description("Turn texts into vectors.");
+  add_text(app, "FILE", "", command.texts,
+           "A text on each line, as a JSON string or an object with \"text\"; - for standard input")
+      ->required();
+  add_text(app, "-o,--output", "VECTORS.npy", command.vectors, "A row of float32 for each text")
+      ->required();
+  add_model(app, command.options.model, command.options.device);
+  add_jobs(app, command.options.jobs);
+}
+
+void describe(CLI::App& app, PullCommand& command) {
+  app.description("Download a model, for use without a network.");
+  add_text(app, "NAME", "", command.model, "A Hugging Face name")->required();
+}
+
+void describe(CLI::App& app, InfoCommand& /*command*/) {
+  app.description("Show the version, the hardware that Octavo can use, and the cached models.");
+}
+
+template <class Command>
+void add_command(CLI::App& parent, const std::string& name, Invocation& invocation) {
+  CLI::App& app = *parent.add_subcommand(name);
+  const auto command = std::make_shared<Command>();
+  describe(app, *command);
+  add_text(app, "--trace", "FILE", invocation.trace, "Write a Chrome trace of the run");
+  app.callback([&invocation, command] { invocation.command = *command; });
+}
+
+}  // namespace
+
+std::optional<Invocation> read_arguments(int argc, char** argv) {
+  Invocation invocation;
+  CLI::App app{"Octavo turns PDFs into model-ready text and vectors.", "octavo"};
+  app.set_version_flag("--version", "octavo " OCTAVO_VERSION);
+  app.require_subcommand(1);
+  add_text(app, "--trace", "FILE", invocation.trace, "Write a Chrome trace of the run");
+  add_command<IngestCommand>(app, "ingest", invocation);
+  add_command<SearchCommand>(app, "search", invocation);
+  add_command<StatusCommand>(app, "status", invocation);
+  add_command<ParseCommand>(app, "parse", invocation);
+  add_command<EmbedCommand>(app, "embed", invocation);
+  CLI::App& models = *app.add_subcommand("models", "Manage downloaded models.");
+  add_command<PullCommand>(*models.require_subcommand(1), "pull", invocation);
+  add_command<InfoCommand>(app, "info", invocation);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& asked) {
+    app.exit(asked);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    const bool unknown = chosen.empty() && !app.remaining().empty();
+    throw Error{Code::invalid_argument,
+                unknown ? concat(app.remaining()[0], " is not a command") : error.what(),
+                concat("see `octavo ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`")};
+  }
+  return invocation;
+}
+
+}  // namespace octavo::app

@@ -1,0 +1,77 @@
+// What the command line can ask for. Each `run` returns the exit status, or throws.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "octavo/encoder.h"
+#include "octavo/ingest.h"
+
+namespace octavo::app {
+
+inline constexpr int exit_ok = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+struct IngestCommand {
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path out;
+  IngestOptions options;
+};
+
+struct SearchCommand {
+  std::filesystem::path out;
+  std::string query;
+  int k = 5;
+  bool json = false;
+};
+
+struct StatusCommand {
+  std::filesystem::path out;
+};
+
+struct ParseCommand {
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path folder;  // Empty: standard output.
+  std::string format = "md";
+  int jobs = 0;
+  std::map<std::string, std::string> parsing;
+};
+
+struct EmbedCommand {
+  std::filesystem::path texts;
+  std::filesystem::path vectors;
+  EncoderOptions options;
+};
+
+struct PullCommand {
+  std::string model;
+};
+
+struct InfoCommand {};
+
+int run(const IngestCommand& command, const std::stop_token& stop);
+int run(const SearchCommand& command, const std::stop_token& stop);
+int run(const StatusCommand& command, const std::stop_token& stop);
+int run(const ParseCommand& command, const std::stop_token& stop);
+int run(const EmbedCommand& command, const std::stop_token& stop);
+int run(const PullCommand& command, const std::stop_token& stop);
+int run(const InfoCommand& command, const std::stop_token& stop);
+
+struct Invocation {
+  std::variant<IngestCommand, SearchCommand, StatusCommand, ParseCommand, EmbedCommand, PullCommand,
+               InfoCommand>
+      command;
+  std::filesystem::path trace;  // Empty: none.
+};
+
+// Empty when the arguments asked for help or the version, which have then been printed. Wrong
+// usage is Code::invalid_argument.
+std::optional<Invocation> read_arguments(int argc, char** argv);
+
+}  // namespace octavo::app

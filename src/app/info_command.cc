@@ -1,0 +1,57 @@
+#include "app/commands.h"
+#include "app/output.h"
+#include "base/error.h"
+#include "base/model_store.h"
+#include "base/threads.h"
+#include "encoder/pull.h"
+#include "octavo/attention.h"
+
+namespace octavo::app {
+namespace {
+
+std::string backends_text(const std::vector<attention::Backend>& backends) {
+  std::string names;
+  for (const attention::Backend backend : backends) {
+    names += concat(names.empty() ? "" : ", ", to_string(backend));
+  }
+  return concat("attention back ends: ", names.empty() ? "none" : names);
+}
+
+void print_hardware() {
+  const attention::Hardware hardware = attention::hardware();
+  print(field("CPU", concat(counted(thread_budget(), "processor"), ", ", hardware.instruction_set,
+                            "; ", backends_text(hardware.backends))));
+  for (const attention::Gpu& gpu : hardware.gpus) {
+    print(field("GPU", concat(gpu.name, ", compute capability ", gpu.compute_capability / 10, ".",
+                              gpu.compute_capability % 10, "; ", backends_text(gpu.backends))));
+  }
+  const std::string problem =
+      hardware.gpu_problem.empty() ? encoder::gpu_problem() : hardware.gpu_problem;
+  if (!problem.empty()) {
+    print(field("GPU", concat("not usable: ", problem)));
+  } else if (hardware.gpus.empty()) {
+    print(field("GPU", "none"));
+  }
+}
+
+void print_models() {
+  print(field("model cache", model_cache_folder().native()));
+  const std::vector<CachedModel> models = cached_models();
+  if (models.empty()) print(field("models", "none"));
+  for (const CachedModel& model : models) {
+    print(field(&model == models.data() ? "models" : "",
+                concat(model.name, ", revision ", model.revision.substr(0, 12), ", ",
+                       model.size_bytes / 1'000'000, " MB")));
+  }
+}
+
+}  // namespace
+
+int run(const InfoCommand& /*command*/, const std::stop_token& /*stop*/) {
+  print(field("octavo", OCTAVO_VERSION));
+  print_hardware();
+  print_models();
+  return exit_ok;
+}
+
+}  // namespace octavo::app

@@ -1,0 +1,94 @@
+#include <atomic>
+#include <unordered_set>
+
+#include "app/commands.h"
+#include "app/output.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/threads.h"
+#include "ingest/inputs.h"
+#include "ingest/settings.h"
+#include "octavo/parse.h"
+
+namespace octavo::app {
+namespace {
+
+using ingestion::Input;
+
+bool is_standard_input(const Input& input) { return input.given == "-"; }
+
+std::vector<Input> inputs_of(const ParseCommand& command) {
+  if (command.paths == std::vector<fs::path>{"-"}) return {{.given = "-"}};
+  return ingestion::find_inputs(command.paths);
+}
+
+// Each input's output, below the folder and without its extension. "a.pdf" and "a.PDF" would share
+// one, so the second is numbered.
+std::vector<fs::path> output_stems(const std::vector<Input>& inputs) {
+  std::vector<fs::path> stems;
+  std::unordered_set<std::string> taken;
+  for (const Input& input : inputs) {
+    const fs::path name = is_standard_input(input) ? "stdin" : input.name();
+    const fs::path plain = name.relative_path().replace_extension();
+    fs::path stem = plain;
+    for (int number = 2; !taken.insert(stem).second; ++number) {
+      stem = concat(plain, " (", number, ")");
+    }
+    stems.push_back(std::move(stem));
+  }
+  return stems;
+}
+
+Document parse_input(const Input& input, const ParseOptions& options, const std::stop_token& stop) {
+  Document document = is_standard_input(input) ? parse_bytes(read_file("/dev/stdin"), options, stop)
+                                               : parse(input.given, options, stop);
+  for (const Warning& warning : document.warnings) {
+    complain(concat("warning: ", input.given, ": ",
+                    warning.page > 0 ? concat("page ", warning.page, ": ") : "", warning.message));
+  }
+  return document;
+}
+
+void write_output(const Document& document, const ParseCommand& command, const fs::path& stem) {
+  const std::string text = command.format == "json" ? to_json(document) : to_markdown(document);
+  if (command.folder.empty()) return print(text);
+  write_whole(command.folder / concat(stem, ".", command.format),
+              [&](File& file) { file.write(text); });
+}
+
+}  // namespace
+
+int run(const ParseCommand& command, const std::stop_token& stop) {
+  const ParseOptions shared_options = ingestion::parse_options_from(command.parsing);
+  const int jobs = thread_budget(command.jobs);
+  const std::vector<Input> inputs = inputs_of(command);
+  if (inputs.size() > 1 && command.folder.empty()) {
+    throw Error{Code::invalid_argument, concat("there are ", inputs.size(), " PDFs to parse"),
+                "give -o DIR to write a file for each"};
+  }
+  if (!command.folder.empty()) make_folders(command.folder);
+  const std::vector<fs::path> stems = output_stems(inputs);
+
+  std::atomic<int> done = 0;
+  std::atomic<int> failed = 0;
+  const int total = static_cast<int>(inputs.size());
+  parallel_for(inputs.size(), jobs, [&](size_t index, int /*lane*/) {
+    ParseOptions options = shared_options;
+    options.jobs = std::max(1, jobs / (total - done));
+    options.on_pages = [&](int pages_done, int pages) {
+      progress_bar().show((done + 1.0 * pages_done / std::max(pages, 1)) / total,
+                          inputs[index].given.native());
+    };
+    try {
+      write_output(parse_input(inputs[index], options, stop), command, stems[index]);
+    } catch (const Error& error) {
+      if (error.code() == Code::cancelled) throw;
+      complain(concat(inputs[index].given, ": ", error.what()));
+      ++failed;
+    }
+    ++done;
+  });
+  return failed > 0 ? exit_failed : exit_ok;
+}
+
+}  // namespace octavo::app
