@@ -1,0 +1,87 @@
+"""PDFs to a folder of chunks and vectors, and reading that folder."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from octavo._errors import Error
+from octavo._native import ingest as _native
+from octavo._options import option_texts
+
+_Path = str | os.PathLike[str]
+_Chunk = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that failed, or something to know about one that did not."""
+
+    source: str
+    path: str
+    code: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class IngestReport:
+    """One run's work. `added` and `unchanged` count documents."""
+
+    added: int
+    unchanged: int
+    failed: list[Problem]
+    warnings: list[Problem]
+    pages: int
+    chunks: int
+    tokens: int
+    seconds: float
+
+
+def ingest(
+    paths: _Path | Iterable[_Path],
+    out: _Path,
+    *,
+    model: _Path | None = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    jobs: int | None = None,
+    **parse_options: object,
+) -> IngestReport:
+    """Adds to the folder `out` each PDF among or below `paths` that it lacks.
+
+    A file that fails is listed in the report, and the rest go on. After any stop, the same call
+    carries on. `model` and the options of `octavo.parse` default to those the folder was made with.
+    """
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    fields = _native.ingest(listed, out, model or "", device, jobs or 0, option_texts(parse_options))
+    for name in ("failed", "warnings"):
+        fields[name] = [Problem(*problem) for problem in fields[name]]
+    return IngestReport(**fields)
+
+
+def search(out: _Path, query: str, k: int = 5) -> list[_Chunk]:
+    """The `k` chunks nearest to `query`, best first, each with its cosine as `score`."""
+    lines = _native.search(out, str.encode(query, errors="replace"), k)
+    return [json.loads(line) for line in lines]
+
+
+def load(out: _Path) -> Iterator[tuple[list[_Chunk], NDArray[np.float32]]]:
+    """Each part's chunks and its vectors, which are mapped and read-only, and match row for row.
+
+    They are the folder's contents at the time of the call, whatever an ingest does meanwhile.
+    """
+    return (
+        (_chunks_in(text.tobytes(), path), vectors)
+        for path, text, vectors in _native.map_folder(out)
+    )
+
+
+def _chunks_in(text: bytes, path: Path) -> list[_Chunk]:
+    try:
+        return [json.loads(line) for line in text.splitlines()]
+    except ValueError as failure:
+        raise Error("damaged", f"{path} is damaged: {failure}") from failure

@@ -1,0 +1,146 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "base/scratch_folder.h"
+#include "base/throws.h"
+#include "ingest/cosine.h"
+#include "ingest/snapshot.h"
+#include "ingest/writer.h"
+
+namespace octavo::ingestion {
+namespace {
+
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
+
+// Each row's text is its source and value, and its vector holds that value twice.
+EmbeddedDocument document(const std::string& source, const std::vector<int>& values) {
+  EmbeddedDocument made{{.file = {source, "/" + source}, .rows = std::ssize(values), .pages = 1}};
+  for (const int value : values) {
+    made.lines += to_line(Chunk{.text = concat(source, value)});
+    made.vectors.insert(made.vectors.end(), 2, static_cast<float>(value));
+  }
+  return made;
+}
+
+std::vector<std::string> rows_of(const Snapshot& snapshot) {
+  std::vector<std::string> rows;
+  for (const MappedPart& part : snapshot.parts) {
+    const std::vector<size_t> starts = part.line_starts();
+    for (size_t row = 0; row + 1 < starts.size(); ++row) {
+      const auto line = part.text().substr(starts[row], starts[row + 1] - starts[row]);
+      rows.push_back(chunk_from(line, "a line").text);
+      EXPECT_EQ(rows.back().substr(1), concat(static_cast<int>(part.vectors()[2 * row + 1])));
+    }
+  }
+  return rows;
+}
+
+class Folder : public testing::Test {
+ protected:
+  void SetUp() override {
+    writer.emplace(out);
+    writer->commit({.settings = Settings{.dimension = 2}});
+    writer->store({{document("a", {1, 2}), document("b", {3}), document("c", {4, 5})}});
+  }
+
+  void reopen() {
+    writer.reset();
+    writer.emplace(out);
+  }
+
+  auto files_in(const char* name) const { return std::distance(fs::directory_iterator{out / name}, {}); }
+
+  ScratchFolder scratch;
+  fs::path out = scratch / "out";
+  std::optional<Writer> writer;
+};
+
+TEST_F(Folder, ChangedDocumentReplacesItsRowsAndNoOthers) {
+  const Snapshot before = take_snapshot(out);
+  writer->store({{document("b", {6, 7})}});
+  reopen();
+  writer->store({{document("a", {})}});
+  EXPECT_THAT(rows_of(take_snapshot(out)), UnorderedElementsAre("c4", "c5", "b6", "b7"));
+  EXPECT_EQ(files_in("chunks"), 2);
+  EXPECT_EQ(files_in("vectors"), 2);
+  EXPECT_EQ(read_manifest(out).totals.documents, 3);
+  EXPECT_EQ(read_manifest(out).totals.chunks, 4);
+  EXPECT_THAT(rows_of(before), ElementsAre("a1", "a2", "b3", "c4", "c5"));
+}
+
+TEST_F(Folder, CommittedDocumentIsRefusedASecondTime) {
+  EXPECT_THAT([&] { writer->commit({.documents = {document("b", {}).entry}}); },
+              Fails(Code::mismatch, "b is already committed"));
+  reopen();
+  EXPECT_EQ(writer->catalog().named("b")->rows, 1);
+}
+
+TEST_F(Folder, PartWithoutARecordIsRemovedButAUsersFileIsNot) {
+  const EmbeddedDocument lost = document("d", {8});
+  const Part orphan = write_part(out, {{Rows{lost.lines, lost.vectors}}}, 2);
+  replace_file(out / "chunks" / "notes.jsonl", "mine");
+  reopen();
+  EXPECT_FALSE(fs::exists(chunks_path(out, orphan.name)));
+  EXPECT_EQ(files_in("vectors"), 1);
+  EXPECT_EQ(read_file(out / "chunks" / "notes.jsonl"), "mine");
+}
+
+TEST_F(Folder, RecordWithoutItsManifestIsPublished) {
+  for (const std::string& stale : {read_file(manifest_path(out)), std::string{"{\"form"}}) {
+    writer->store({{document("d", {8})}});
+    replace_file(manifest_path(out), stale);
+    reopen();
+    EXPECT_THAT(rows_of(take_snapshot(out)), testing::Contains("d8").Times(1));
+  }
+}
+
+TEST_F(Folder, SecondWriterIsRefused) {
+  EXPECT_THAT([&] { Writer{out}; }, Fails(Code::busy, "another ingest"));
+}
+
+TEST_F(Folder, PartsAreKeptWhenTheCommitLogIsGone) {
+  writer.reset();
+  fs::remove_all(commits_path(out));
+  EXPECT_THAT([&] { Writer{out}; }, Fails(Code::mismatch, "commit log"));
+  EXPECT_EQ(rows_of(take_snapshot(out)).size(), 5);
+}
+
+TEST_F(Folder, LaterAndForeignManifestsAreRefused) {
+  writer.reset();
+  replace_file(manifest_path(out), R"({"format": "octavo-ingest", "version": 2})");
+  EXPECT_THAT([&] { Writer{out}; }, Fails(Code::mismatch, "upgrade"));
+  replace_file(manifest_path(out), R"({"name": "a web app"})");
+  EXPECT_THAT([&] { Writer{out}; }, Fails(Code::mismatch, "another program's"));
+}
+
+TEST_F(Folder, ShortenedPartIsNamed) {
+  const fs::path path = vectors_path(out, read_manifest(out).parts[0].name);
+  fs::resize_file(path, fs::file_size(path) - 4);
+  EXPECT_THAT([&] { take_snapshot(out); }, Fails(Code::damaged, path));
+}
+
+TEST(Cosines, EqualThePlainFormulaAtEveryWidth) {
+  std::mt19937 random{1};
+  for (const size_t width : {1, 7, 16, 33, 384}) {
+    std::vector<float> query(width);
+    std::vector<float> rows(2 * width);  // The second stays zero.
+    for (size_t at = 0; at < width; ++at) {
+      query[at] = std::normal_distribution<float>{}(random);
+      rows[at] = std::normal_distribution<float>{}(random);
+    }
+    const auto dot = [&](const auto& a, const auto& b) {
+      return std::inner_product(a.data(), a.data() + width, b.data(), 0.0);
+    };
+    std::array<float, 2> scores{};
+    cosines(query, rows, scores.data());
+    EXPECT_NEAR(scores[0], dot(query, rows) / std::sqrt(dot(query, query) * dot(rows, rows)), 1e-5);
+    EXPECT_EQ(scores[1], 0);
+  }
+}
+
+}  // namespace
+}  // namespace octavo::ingestion
