@@ -1,0 +1,129 @@
+"""A run that is stopped, by any means, ends as an unbroken one when it is run again."""
+
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from ingest.kit import OCTAVO, octavo, prose, stored, write_pdf
+
+from octavo import load
+
+DOCUMENTS = 300
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for number in range(DOCUMENTS):
+        write_pdf(folder / f"{number}.pdf", *(prose(3 * number + page) for page in range(3)))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unbroken(corpus, model, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    assert octavo("ingest", corpus, "-o", out, "--model", model).returncode == 0
+    return stored(out)
+
+
+@pytest.fixture
+def arguments(corpus, model, out):
+    return ["ingest", str(corpus), "-o", str(out), "--model", str(model), "--jobs", "1"]
+
+
+def start(command):
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def documents_done(out):
+    manifest = out / "manifest.json"
+    return json.loads(manifest.read_text())["totals"]["documents"] if manifest.exists() else 0
+
+
+def pause_after_first_commit(process, out):
+    while documents_done(out) == 0:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+    process.send_signal(signal.SIGSTOP)
+
+
+def finish_and_compare(arguments, out, unbroken):
+    kept = {path: path.stat().st_mtime_ns for path in live_chunk_files(out)}
+    result = octavo(*arguments)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert {path: path.stat().st_mtime_ns for path in kept} == kept
+    rows = stored(out)
+    assert rows.keys() == unbroken.keys()
+    assert all(rows[key][0] == unbroken[key][0] for key in rows)
+    np.testing.assert_allclose(*([some[key][1] for key in rows] for some in (rows, unbroken)), atol=2e-3)
+    assert "waiting       0 documents" in octavo("status", out).stdout
+
+
+def live_chunk_files(out):
+    parts = json.loads((out / "manifest.json").read_text())["parts"] if documents_done(out) else []
+    return [out / "chunks" / f"{part['name']}.jsonl" for part in parts]
+
+
+def test_kills_at_random_moments(arguments, out, unbroken):
+    moments = random.Random(7)
+    for attempt in range(12):
+        with start([*OCTAVO, *arguments]) as process:
+            time.sleep(moments.uniform(0.02, 0.05 * (attempt + 1)))
+            process.kill()
+        if documents_done(out):
+            ids = [chunk["id"] for chunks, _ in load(out) for chunk in chunks]
+            assert len(ids) == len(set(ids))
+    finish_and_compare(arguments, out, unbroken)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signal_to_the_whole_group(arguments, out, unbroken, number):
+    with start([*OCTAVO, *arguments]) as process:
+        pause_after_first_commit(process, out)
+        os.killpg(process.pid, number)
+        process.send_signal(signal.SIGCONT)
+        assert "the same command carries on" in process.stderr.read()
+    assert process.returncode == -number
+    assert 0 < documents_done(out) < DOCUMENTS
+    finish_and_compare(arguments, out, unbroken)
+
+
+def test_ctrl_c_interrupts_the_python_call(arguments, corpus, model, out, unbroken):
+    code = "import octavo, sys; octavo.ingest(*sys.argv[1:3], model=sys.argv[3], jobs=1)"
+    prelude = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    with start([sys.executable, "-c", prelude + code, corpus, out, model]) as process:
+        pause_after_first_commit(process, out)
+        os.killpg(process.pid, signal.SIGINT)
+        process.send_signal(signal.SIGCONT)
+        assert "KeyboardInterrupt" in process.stderr.read()
+    finish_and_compare(arguments, out, unbroken)
+
+
+def test_refused_write(arguments, out, unbroken):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    result = octavo(*arguments, preexec_fn=limit_files)
+    assert result.returncode == 1
+    assert "File too large" in result.stderr
+    finish_and_compare(arguments, out, unbroken)
+
+
+def test_readers_are_served_and_a_second_writer_is_refused(arguments, out, unbroken):
+    with start([*OCTAVO, *arguments]) as process:
+        pause_after_first_commit(process, out)
+        second, status = octavo(*arguments), octavo("status", out)
+        found = octavo("search", out, "river")
+        process.kill()
+    assert second.returncode == 1
+    assert "another ingest is already writing" in second.stderr
+    assert (status.returncode, found.returncode) == (0, 0)
+    assert "waiting       0 " not in status.stdout
+    finish_and_compare(arguments, out, unbroken)
