@@ -81,11 +81,13 @@ std::vector<std::string> search_folder(const fs::path& out, const nb::bytes& que
 // Each part's name, text and vectors. The arrays are views that keep the files mapped.
 nb::list map_folder(const fs::path& out) {
   auto* snapshot = new Snapshot{ingestion::take_snapshot(out)};
-  const nb::capsule owner{snapshot, [](void* held) noexcept { delete static_cast<Snapshot*>(held); }};
+  const nb::capsule owner{snapshot,
+                          [](void* held) noexcept { delete static_cast<Snapshot*>(held); }};
   nb::list parts;
   for (const MappedPart& part : snapshot->parts) {
     const size_t dimension = snapshot->manifest.settings->dimension;
-    const nb::ndarray<nb::numpy, const uint8_t> text{part.text().data(), {part.text().size()}, owner};
+    const nb::ndarray<nb::numpy, const uint8_t> text{
+        part.text().data(), {part.text().size()}, owner};
     const nb::ndarray<nb::numpy, const float> vectors{
         part.vectors().data(), {part.vectors().size() / dimension, dimension}, owner};
     parts.append(nb::make_tuple(part.path(), text, vectors));

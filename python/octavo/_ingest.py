@@ -57,7 +57,9 @@ def ingest(
     carries on. `model` and the options of `octavo.parse` default to those the folder was made with.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    fields = _native.ingest(listed, out, model or "", device, jobs or 0, option_texts(parse_options))
+    fields = _native.ingest(
+        listed, out, model or "", device, jobs or 0, option_texts(parse_options)
+    )
     for name in ("failed", "warnings"):
         fields[name] = [Problem(*problem) for problem in fields[name]]
     return IngestReport(**fields)

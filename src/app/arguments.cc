@@ -48,10 +48,10 @@ void add_parsing(CLI::App& app, std::map<std::string, std::string>& values) {
     const std::string name{spec.name};
     const std::string help{spec.help};
     const auto set = [&values, name](const std::string& value) { values[name] = value; };
-    CLI::Option* option =
-        spec.value_name.empty()
-            ? app.add_flag_callback("--" + name, [set] { set("true"); }, help)
-            : app.add_option_function<std::string>("--" + name, set, help);
+    CLI::Option* option = spec.value_name.empty()
+                              ? app.add_flag_callback(
+                                    "--" + name, [set] { set("true"); }, help)
+                              : app.add_option_function<std::string>("--" + name, set, help);
     option->type_name(std::string{spec.value_name})->group("Parsing");
   }
 }
@@ -143,9 +143,10 @@ std::optional<Invocation> read_arguments(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     const bool unknown = chosen.empty() && !app.remaining().empty();
-    throw Error{Code::invalid_argument,
-                unknown ? concat(app.remaining()[0], " is not a command") : error.what(),
-                concat("see `octavo ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`")};
+    throw Error{
+        Code::invalid_argument,
+        unknown ? concat(app.remaining()[0], " is not a command") : error.what(),
+        concat("see `octavo ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`")};
   }
   return invocation;
 }

@@ -18,7 +18,8 @@ std::string summary(const IngestReport& report, const std::filesystem::path& out
                        report.device == Device::cuda ? "GPU" : "CPU",
                        ingestion::rate_text(report.pages, report.seconds));
   }
-  if (report.unchanged > 0) text += concat(" ", counted(report.unchanged, "document"), " unchanged.");
+  if (report.unchanged > 0)
+    text += concat(" ", counted(report.unchanged, "document"), " unchanged.");
   if (report.failed > 0) {
     text += concat(" ", counted(report.failed, "file"), " failed; see ",
                    printable((out / "failed.jsonl").native()), ".");
@@ -33,8 +34,10 @@ int run(const IngestCommand& command, const std::stop_token& stop) {
   ingestion::ProgressLine line{progress_bar()};
   IngestReport report;
   options.on_download = show_downloads();
-  options.on_progress = [&](const IngestReport& so_far) { report = so_far;
- line(report); };
+  options.on_progress = [&](const IngestReport& so_far) {
+    report = so_far;
+    line(report);
+  };
   options.on_failure = [](const Problem& failure) {
     complain(concat(failure.source, ": ", failure.cause));
   };

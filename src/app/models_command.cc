@@ -7,7 +7,8 @@ namespace octavo::app {
 
 int run(const PullCommand& command, const std::stop_token& stop) {
   const CachedModel model = encoder::pull_model(command.model, show_downloads(), stop);
-  print(printable(concat(model.name, ", revision ", model.revision, ", is in ", model_cache_folder())) +
+  print(printable(
+            concat(model.name, ", revision ", model.revision, ", is in ", model_cache_folder())) +
         '\n');
   return exit_ok;
 }

@@ -8,8 +8,9 @@ namespace octavo::app {
 int run(const StatusCommand& command, const std::stop_token& /*stop*/) {
   const auto [manifest, waiting, failures] = ingestion::read_status(command.out);
   const ingestion::Totals& totals = manifest.totals;
-  print(field("done", concat(counted(totals.documents, "document"), ", ",
-                             counted(totals.pages, "page"), ", ", counted(totals.chunks, "chunk"))));
+  print(
+      field("done", concat(counted(totals.documents, "document"), ", ",
+                           counted(totals.pages, "page"), ", ", counted(totals.chunks, "chunk"))));
   print(field("waiting", counted(static_cast<int64_t>(waiting), "document")));
   print(field("failed", counted(std::ssize(failures), "document")));
   for (const Problem& failure : failures) {

@@ -77,8 +77,8 @@ IngestReport ingest(std::span<const fs::path> paths, const fs::path& out,
   Writer writer{out};
   const Catalog& catalog = writer.catalog();
   // Settings bind a folder from its first document on, so a mistyped first run can be corrected.
-  const Agreement agreement{
-      out, catalog.totals().documents > 0 ? catalog.settings() : std::nullopt, options};
+  const Agreement agreement{out, catalog.totals().documents > 0 ? catalog.settings() : std::nullopt,
+                            options};
   retire_damaged_parts(writer, names, options);
   const Plan plan = make_plan(std::move(inputs), catalog, stop);
 

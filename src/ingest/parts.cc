@@ -34,7 +34,9 @@ fs::path vectors_path(const fs::path& out, std::string_view part) {
 }
 
 bool is_part_name(const std::string& name) {
-  return fnmatch("part-????????T?????????-????????", name.c_str(), FNM_PATHNAME) == 0;
+  static const std::string pattern =
+      concat("part-", std::string(8, '?'), "T", std::string(9, '?'), "-", std::string(8, '?'));
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) == 0;
 }
 
 Part write_part(const fs::path& out, std::span<const Rows> rows, int dimension) {

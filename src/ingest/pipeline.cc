@@ -140,9 +140,8 @@ void Pipeline::prepare_next(Lock& lock, const std::stop_token& stop) {
 
 // A batch runs on across documents. When little is left, it is shared among the threads.
 Pipeline::Batch Pipeline::take_batch() {
-  const int64_t wanted_tokens =
-      std::clamp(unembedded_tokens_ / (max_embedding_ - embedding_), min_batch_tokens,
-                 max_batch_tokens_);
+  const int64_t wanted_tokens = std::clamp(unembedded_tokens_ / (max_embedding_ - embedding_),
+                                           min_batch_tokens, max_batch_tokens_);
   Batch batch;
   while (batch.tokens < wanted_tokens && !unembedded_.empty()) {
     Underway& document = *unembedded_.front();

@@ -18,7 +18,8 @@ void ProgressLine::operator()(const IngestReport& report) {
   std::string label = concat(done, " of ", done + report.waiting, " files");
   if (seconds > 0 && report.pages > 0) {
     const double seconds_left = seconds * (1 - report.share_done) / report.share_done;
-    label += concat(", ", rate_text(report.pages, seconds), ", ", duration_text(seconds_left), " left");
+    label +=
+        concat(", ", rate_text(report.pages, seconds), ", ", duration_text(seconds_left), " left");
   }
   bar_->show(report.share_done, label);
 }

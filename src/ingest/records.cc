@@ -76,8 +76,8 @@ Json write_sighting(const Sighting& file) {
 
 Sighting read_sighting(const Json& json) {
   const Json::binary_t& path = json.at("path").get_binary();
-  return {json.at("source"), {path.begin(), path.end()}, json.at("size_bytes"),
-          json.at("modified_ns")};
+  return {
+      json.at("source"), {path.begin(), path.end()}, json.at("size_bytes"), json.at("modified_ns")};
 }
 
 Json write_document(const StoredDocument& document) {
@@ -92,14 +92,9 @@ Json write_document(const StoredDocument& document) {
 }
 
 StoredDocument read_document(const Json& json) {
-  return {read_sighting(json.at("file")),
-          json.at("hash"),
-          json.at("part"),
-          json.at("first_row"),
-          json.at("rows"),
-          json.at("pages"),
-          json.at("ocr_pages"),
-          json.at("textless_pages")};
+  return {read_sighting(json.at("file")), json.at("hash"),          json.at("part"),
+          json.at("first_row"),           json.at("rows"),          json.at("pages"),
+          json.at("ocr_pages"),           json.at("textless_pages")};
 }
 
 Json write_part(const Part& part) {

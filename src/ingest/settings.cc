@@ -45,8 +45,9 @@ Agreement::Agreement(fs::path out, std::optional<Settings> recorded, const Inges
   if (options.model.empty()) {
     model_ = recorded_ ? recorded_->model : default_model;
   } else {
-    model_ = is_model_folder(options.model) ? fs::weakly_canonical(fs::absolute(options.model)).native()
-                                       : options.model;
+    model_ = is_model_folder(options.model)
+                 ? fs::weakly_canonical(fs::absolute(options.model)).native()
+                 : options.model;
   }
   if (!recorded_) return;
   refuse_other_parsing(out_, base, parsing_);

@@ -39,7 +39,8 @@ Block heading(int level, std::string text) {
 
 std::vector<Chunk> chunks_of(std::vector<Block> blocks, int max_tokens) {
   std::vector<Chunk> chunks;
-  for (auto& [chunk, tokens] : chunk_document({.blocks = std::move(blocks)}, {max_tokens, count_tokens})) {
+  for (auto& [chunk, tokens] :
+       chunk_document({.blocks = std::move(blocks)}, {max_tokens, count_tokens})) {
     EXPECT_EQ(tokens, count_tokens(chunk.text));
     EXPECT_LE(tokens, max_tokens);
     chunks.push_back(std::move(chunk));
@@ -64,7 +65,8 @@ TEST(Chunker, ChunksStayInTheirSectionsAndOpenWithTheirHeadings) {
 }
 
 TEST(Chunker, HeadingWithNoBodyIsKept) {
-  EXPECT_THAT(texts_of({heading(1, "Empty"), heading(1, "Last")}, 64), ElementsAre("Empty", "Last"));
+  EXPECT_THAT(texts_of({heading(1, "Empty"), heading(1, "Last")}, 64),
+              ElementsAre("Empty", "Last"));
 }
 
 TEST(Chunker, LongParagraphIsCutBetweenSentences) {
@@ -103,8 +105,10 @@ TEST(Chunker, EachChunkNamesOnlyThePagesOfItsOwnText) {
 TEST(Chunker, LongTableIsCutBetweenRowsAndRepeatsItsHeader) {
   Block table = block(BlockKind::table, "");
   for (int row = 0; row < 30; ++row) {
-    table.cells.push_back({.row = row, .header = row == 0, .text = row ? concat("r", row) : "Name"});
-    table.cells.push_back({.row = row, .column = 1, .header = row == 0, .text = row ? "9" : "Size"});
+    table.cells.push_back(
+        {.row = row, .header = row == 0, .text = row ? concat("r", row) : "Name"});
+    table.cells.push_back(
+        {.row = row, .column = 1, .header = row == 0, .text = row ? "9" : "Size"});
   }
   const auto texts = texts_of({table}, 32);
   EXPECT_GT(texts.size(), 2);
@@ -126,7 +130,8 @@ TEST(Chunker, EveryWordLandsInAChunkThatFitsAndBodyWordsOnceInOrder) {
         is_heading ? void(titles.insert(word)) : body.push_back(word);
         text += concat(text.empty() ? "" : random() % 20 ? " " : "\n", word);
       }
-      blocks.push_back(is_heading ? heading(1 + static_cast<int>(random() % 4), text) : paragraph(text));
+      blocks.push_back(is_heading ? heading(1 + static_cast<int>(random() % 4), text)
+                                  : paragraph(text));
     }
     std::vector<std::string> found_body;
     std::set<std::string> found_titles;

@@ -52,7 +52,9 @@ class Folder : public testing::Test {
     writer.emplace(out);
   }
 
-  auto files_in(const char* name) const { return std::distance(fs::directory_iterator{out / name}, {}); }
+  auto files_in(const char* name) const {
+    return std::distance(fs::directory_iterator{out / name}, {});
+  }
 
   ScratchFolder scratch;
   fs::path out = scratch / "out";

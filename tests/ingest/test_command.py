@@ -7,8 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from ingest.kit import EXAMPLES, OCTAVO, octavo, prose, texts_by_source, write_pdf
-
+from ingest.kit import OCTAVO, octavo, prose, texts_by_source, write_pdf
 from octavo import Encoder
 
 
@@ -106,7 +105,9 @@ def test_trace_holds_the_stages_and_no_text(pdfs, out, model, tmp_path):
     write_pdf(pdfs / "secret.pdf", "Secret words.")
     octavo("ingest", pdfs, "-o", out, "--model", model, "--trace", tmp_path / "trace.json")
     trace = (tmp_path / "trace.json").read_text()
-    assert {"chunk", "embed", "commit"} <= {span["name"] for span in json.loads(trace)["traceEvents"]}
+    assert {"chunk", "embed", "commit"} <= {
+        span["name"] for span in json.loads(trace)["traceEvents"]
+    }
     assert "secret" not in trace.lower()
 
 
@@ -114,7 +115,9 @@ def test_embed_reads_lines_as_editors_save_them(tmp_path, model):
     texts, vectors = tmp_path / "texts.jsonl", tmp_path / "new" / "vectors.npy"
     texts.write_bytes('\ufeff{"text": "café", "id": 1}\r\n\r\n"river"\r\n{"text": ""}'.encode())
     assert octavo("embed", texts, "-o", vectors, "--model", model).returncode == 0
-    np.testing.assert_allclose(np.load(vectors), Encoder(model).encode(["café", "river", ""]), atol=2e-3)
+    np.testing.assert_allclose(
+        np.load(vectors), Encoder(model).encode(["café", "river", ""]), atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("line", [b"plain words", b'{"body": "x"}', b'{"text": 3}', b'"caf\xe9"'])
@@ -130,4 +133,6 @@ def test_embed_names_the_bad_line_and_keeps_the_old_vectors(tmp_path, model, lin
 
 def test_info_names_the_hardware():
     result = octavo("info")
-    assert {"octavo", "CPU", "GPU", "models"} <= {line.split()[0] for line in result.stdout.splitlines()}
+    assert {"octavo", "CPU", "GPU", "models"} <= {
+        line.split()[0] for line in result.stdout.splitlines()
+    }

@@ -5,10 +5,9 @@ import os
 import shutil
 
 import numpy as np
+import octavo
 import pytest
 from ingest.kit import file_times, prose, stored, texts_by_source, write_pdf
-
-import octavo
 
 
 def test_each_vector_is_that_of_its_whole_text(pdfs, out, model):
@@ -20,7 +19,9 @@ def test_each_vector_is_that_of_its_whole_text(pdfs, out, model):
     assert list(chunks[0]) == ["id", "text", "source", "pages", "headings", "boxes"]
     expected = octavo.Encoder(model).encode([chunk["text"] for chunk in chunks])
     np.testing.assert_allclose(vectors, expected, atol=2e-3)
-    words = [word for chunk in chunks if chunk["source"] == "3.pdf" for word in chunk["text"].split()]
+    words = [
+        word for chunk in chunks if chunk["source"] == "3.pdf" for word in chunk["text"].split()
+    ]
     assert words == f"{prose(3)} {prose(-4)}".split()
 
 

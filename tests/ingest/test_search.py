@@ -3,11 +3,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import octavo
 import pytest
-from ingest import kit
 from ingest.kit import prose, stored, write_pdf
 
-import octavo
+from ingest import kit
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1"
 
@@ -19,7 +19,9 @@ def test_search_is_exact_over_all_parts(pdfs, out, model):
     chunks = [chunk for some, _ in parts for chunk in some]
     vectors = np.concatenate([some for _, some in parts])
     assert len(parts) == 3
-    assert {chunk["id"]: chunk for chunk in chunks} == {key: row[0] for key, row in stored(out).items()}
+    assert {chunk["id"]: chunk for chunk in chunks} == {
+        key: row[0] for key, row in stored(out).items()
+    }
 
     query = octavo.Encoder(model, device="cpu").encode(["copper window"])[0]
     cosines = vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)

@@ -12,7 +12,6 @@ import time
 import numpy as np
 import pytest
 from ingest.kit import OCTAVO, octavo, prose, stored, write_pdf
-
 from octavo import load
 
 DOCUMENTS = 300
@@ -62,7 +61,9 @@ def finish_and_compare(arguments, out, unbroken):
     rows = stored(out)
     assert rows.keys() == unbroken.keys()
     assert all(rows[key][0] == unbroken[key][0] for key in rows)
-    np.testing.assert_allclose(*([some[key][1] for key in rows] for some in (rows, unbroken)), atol=2e-3)
+    np.testing.assert_allclose(
+        *([some[key][1] for key in rows] for some in (rows, unbroken)), atol=2e-3
+    )
     assert "waiting       0 documents" in octavo("status", out).stdout
 
 
