@@ -9,7 +9,6 @@
 namespace octavo::app {
 namespace {
 
-// CLI11 would read a value in square brackets as a list, unless the option takes exactly one.
 template <class Text>
 CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& value_name,
                       Text& target, const std::string& help) {
@@ -17,14 +16,18 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string&
   return app.add_option_function<std::string>(name, assign, help)->type_name(value_name);
 }
 
+// CLI11's usual way to take any number of values reads a folder named "[2024]" as a list. Asking
+// for more than can come, and taking all that do, keeps each as it was typed.
 void add_paths(CLI::App& app, std::vector<std::filesystem::path>& paths, const std::string& help) {
   const auto assign = [&paths](const std::vector<std::string>& values) {
     paths.assign(values.begin(), values.end());
   };
   app.add_option_function<std::vector<std::string>>("PATH", assign, help)
       ->type_name("")
+      ->take_all()
+      ->expected(1 << 24, -1)
       ->allow_extra_args(false)
-      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->option_text("... REQUIRED")
       ->required();
 }
 

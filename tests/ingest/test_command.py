@@ -22,7 +22,7 @@ def test_each_bad_file_gets_one_line_and_the_others_finish(pdfs, out, model):
     causes = {
         "locked.pdf": "password",
         "empty.pdf": "empty",
-        "cut.pdf": "cut short",
+        "cut.pdf": "truncated",
         "page.pdf": "not a PDF",
         "dangling.pdf": "No such file",
         "pipe.pdf": "pipe",
