@@ -49,9 +49,12 @@ std::string text_of(const PageContent& page) {
 std::string list_content(const fs::path& pdf, const ParseOptions& options) {
   const File file{pdf, File::Mode::read};
   FileReader reader{file, options, {}};
-  const auto numbers = PageSelection{options.pages}.numbers(reader.summary().page_count);
-  std::vector<std::string> pages(numbers.size());
-  reader.read_pages(numbers, [&](size_t i, PageReading page) { pages[i] = text_of(page.content); });
+  std::vector<PageJob> jobs;
+  for (const int number : PageSelection{options.pages}.numbers(reader.summary().page_count))
+    jobs.push_back({number});
+  std::vector<std::string> pages(jobs.size());
+  reader.read_pages(jobs,
+                    [&](size_t i, const PageReading& page) { pages[i] = text_of(page.content); });
   std::string out;
   for (const std::string& page : pages) out += page;
   return out;
@@ -60,6 +63,9 @@ std::string list_content(const fs::path& pdf, const ParseOptions& options) {
 std::string convert(const fs::path& pdf, const std::string& format, const ParseOptions& options) {
   if (format == "content") return list_content(pdf, options);
   const Document document = parse(pdf, options);
+  for (const Warning& warning : document.warnings) {
+    std::fprintf(stderr, "%s: page %d: %s\n", pdf.c_str(), warning.page, warning.message.c_str());
+  }
   return format == "json" ? to_json(document) : to_markdown(document);
 }
 

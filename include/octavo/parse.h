@@ -15,7 +15,7 @@ namespace octavo {
 struct ParseLimits {
   int max_file_mb = 2048;
   int max_pages = 20'000;    // To be parsed in one call.
-  int max_megapixels = 200;  // Of one image that is rendered, for OCR or as a figure.
+  int max_megapixels = 150;  // Of one image that is rendered, for OCR or as a figure.
   int max_nesting = 128;     // Of drawings, tags and outline entries within one another.
   int page_timeout_s = 120;
   int worker_memory_mb = 2048;
@@ -51,7 +51,13 @@ struct RenderOptions {
 };
 
 std::string to_markdown(const Document& document, const RenderOptions& options = {});
+std::string to_html(const Document& document, const RenderOptions& options = {});
 std::string to_json(const Document& document);
 Document document_from_json(std::string_view json);
+
+// Writes each figure's image into `folder` as page-7-figure-1.png, and sets its image_path to that
+// name in `link_folder`: the way to `folder` from where the Markdown or JSON will lie.
+void save_images(Document& document, const std::filesystem::path& folder,
+                 const std::filesystem::path& link_folder);
 
 }  // namespace octavo

@@ -1,5 +1,6 @@
 octavo_need(OCTAVO_JSON nlohmann/json.hpp nlohmann-json3-dev)
 octavo_need(OCTAVO_ICU unicode/uchar.h libicu-dev icuuc)
+octavo_need(OCTAVO_PNG png.h libpng-dev png)
 
 octavo_library(parse
   options.cc
@@ -7,11 +8,29 @@ octavo_library(parse
   parse.cc
   pool.cc
   reading.cc
+  render/html.cc
+  render/images.cc
   render/json.cc
   render/markdown.cc
   render/markup.cc
 )
 target_link_libraries(octavo_parse PRIVATE octavo::base)
+
+# The worker's stages that need no PDFium, apart so that tests can call them.
+octavo_library(parse_text
+  ocr/merge.cc
+  ocr/ocr.cc
+  ocr/plan.cc
+  ocr/raster.cc
+  ocr/tesseract.cc
+  repair/decode.cc
+  repair/direction.cc
+  repair/fonts.cc
+  repair/hidden.cc
+  repair/symbols.cc
+  repair/unicode.cc
+)
+target_link_libraries(octavo_parse_text PUBLIC ${OCTAVO_ICU} PRIVATE octavo::base)
 
 add_subdirectory(worker)
 add_dependencies(octavo_parse octavo-pdf-worker)
@@ -27,4 +46,5 @@ if(OCTAVO_TESTS OR OCTAVO_BENCHMARKS)
   target_link_libraries(parse_corpus PRIVATE octavo::parse octavo::base)
 endif()
 
-octavo_tests(parse octavo::parse octavo::parse_repair)
+octavo_extension(parse)
+octavo_tests(parse octavo::parse octavo::parse_text)

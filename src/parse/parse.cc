@@ -43,8 +43,8 @@ File open_seekable(const fs::path& path, const ParseLimits& limits) {
   return copy;
 }
 
-std::vector<int> select_pages(const PageSelection& selection, const ParseOptions& options,
-                              Document& document) {
+std::vector<PageJob> select_pages(const PageSelection& selection, const ParseOptions& options,
+                                  Document& document) {
   std::vector<int> numbers = selection.numbers(document.page_count);
   if (selection.overruns(document.page_count)) {
     const std::string cause =
@@ -58,7 +58,33 @@ std::vector<int> select_pages(const PageSelection& selection, const ParseOptions
         concat(numbers.size(), " pages are more than the limit of ", options.limits.max_pages),
         "choose some with --pages, or raise --max-pages"};
   }
-  return numbers;
+  std::vector<PageJob> jobs;
+  jobs.reserve(numbers.size());
+  for (const int number : numbers) jobs.push_back({number});
+  return jobs;
+}
+
+// Figures are known only after layout, so their pages are visited a second time.
+void render_figures(FileReader& reader, Document& document) {
+  const TraceSpan span{"parse.figures"};
+  std::map<int, std::vector<Block*>> by_page;
+  for (Block& block : document.blocks) {
+    if (block.kind == BlockKind::figure) by_page[block.places.at(0).page].push_back(&block);
+  }
+  std::vector<PageJob> jobs;
+  for (const auto& [page, figures] : by_page) {
+    jobs.push_back({page});
+    for (const Block* figure : figures) jobs.back().figures.push_back(figure->places[0].box);
+  }
+  std::mutex mutex;
+  reader.read_pages(jobs, [&](size_t index, PageReading reading) {
+    const std::vector<Block*>& figures = by_page.at(jobs[index].number);
+    for (size_t i = 0; i < std::min(figures.size(), reading.figures.size()); ++i) {
+      figures[i]->image = std::move(reading.figures[i]);
+    }
+    const std::lock_guard lock{mutex};
+    std::ranges::move(reading.warnings, std::back_inserter(document.warnings));
+  });
 }
 
 Document parse_file(const File& file, const ParseOptions& options, const std::stop_token& stop) {
@@ -70,28 +96,30 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
   Document document{.page_count = summary.page_count, .warnings = summary.warnings};
   for (const auto& [name, value] : summary.metadata) document.metadata[name] = value;
   document.options = shaping_options(options);
-  const std::vector<int> numbers = select_pages(selection, options, document);
-  span.set_count(std::ssize(numbers));
+  const std::vector<PageJob> jobs = select_pages(selection, options, document);
+  span.set_count(std::ssize(jobs));
 
-  document.pages.resize(numbers.size());
-  std::vector<PageLayout> layouts(numbers.size());
+  document.pages.resize(jobs.size());
+  std::vector<PageLayout> layouts(jobs.size());
   std::mutex mutex;
   int done = 0;
-  reader.read_pages(numbers, [&](size_t index, PageReading reading) {
+  reader.read_pages(jobs, [&](size_t index, PageReading reading) {
     document.pages[index] = reading.content.page;
     {
       const TraceSpan layout_span{"parse.layout", 1};
-      layouts[index] = analyse_page(reading.content);
+      layouts[index] = analyse_page(std::move(reading.content));
     }
     const std::lock_guard lock{mutex};
     std::ranges::move(reading.warnings, std::back_inserter(document.warnings));
-    if (options.on_pages) options.on_pages(++done, static_cast<int>(numbers.size()));
+    if (options.on_pages) options.on_pages(++done, static_cast<int>(jobs.size()));
   });
+  {
+    const TraceSpan assemble_span{"parse.assemble", std::ssize(jobs)};
+    document.blocks =
+        assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
+  }
+  if (options.images) render_figures(reader, document);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
-
-  const TraceSpan assemble_span{"parse.assemble", std::ssize(numbers)};
-  document.blocks =
-      assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
   return document;
 }
 

@@ -82,7 +82,7 @@ class Pool {
 };
 
 size_t replies_to(const Request& request) {
-  if (const auto* pages = std::get_if<ReadPages>(&request)) return pages->numbers.size();
+  if (const auto* pages = std::get_if<ReadPages>(&request)) return pages->jobs.size();
   return std::holds_alternative<CloseFile>(request) ? 0 : 1;
 }
 

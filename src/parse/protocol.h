@@ -15,13 +15,20 @@ namespace octavo::parsing {
 // Comes with the file's descriptor, and is answered by a FileSummary.
 struct OpenFile {
   std::string password;
+  Ocr ocr = Ocr::automatic;
+  std::string ocr_lang;
   ParseLimits limits;
   bool wants_outline = false;
 };
 
+struct PageJob {
+  int number = 0;
+  std::vector<Box> figures;  // If there are any, they are rendered, and nothing is read.
+};
+
 // Answered by a PageReading for each, in order.
 struct ReadPages {
-  std::vector<int> numbers;
+  std::vector<PageJob> jobs;
 };
 
 // Not answered.
@@ -41,6 +48,7 @@ struct FileSummary {
 
 struct PageReading {
   PageContent content;
+  std::vector<std::string> figures;  // PNG files.
   std::vector<Warning> warnings;
 };
 
@@ -60,11 +68,12 @@ using Reply = std::variant<Refusal, FileSummary, PageReading>;
     auto& [__VA_ARGS__] = all;     \
     return std::tie(__VA_ARGS__);  \
   }
-OCTAVO_MEMBERS(OpenFile, password, limits, wants_outline)
-OCTAVO_MEMBERS(ReadPages, numbers)
+OCTAVO_MEMBERS(OpenFile, password, ocr, ocr_lang, limits, wants_outline)
+OCTAVO_MEMBERS(ReadPages, jobs)
+OCTAVO_MEMBERS(PageJob, number, figures)
 OCTAVO_MEMBERS(MetadataEntry, name, value)
 OCTAVO_MEMBERS(FileSummary, page_count, metadata, outline, warnings)
-OCTAVO_MEMBERS(PageReading, content, warnings)
+OCTAVO_MEMBERS(PageReading, content, figures, warnings)
 OCTAVO_MEMBERS(Refusal, code, cause, remedy)
 OCTAVO_MEMBERS(PageContent, page, glyphs, fonts, rules, shapes, links, tags)
 OCTAVO_MEMBERS(Font, name, bold, italic, monospace)

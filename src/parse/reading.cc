@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds help_after{20};
 constexpr size_t max_range_pages = 16;
 constexpr size_t ranges_per_worker = 4;  // Of what remains, so that workers finish together.
 
-// Indices into the list of page numbers.
+// Indices into the list of jobs.
 struct Range {
   size_t next = 0;
   size_t end = 0;
@@ -24,11 +24,12 @@ struct Range {
   bool empty() const { return next == end; }
 };
 
-PageReading lost_page(int number, std::string code, const Error& error) {
+PageReading lost_page(const PageJob& job, std::string code, const Error& error) {
   PageReading reading;
-  reading.content.page = {.number = number, .text_source = TextSource::none};
-  reading.warnings.push_back(
-      {number, std::move(code), concat("the page was left out: ", error.what())});
+  reading.content.page = {.number = job.number, .text_source = TextSource::none};
+  const char* const loss =
+      job.figures.empty() ? "the page was left out: " : "figures were not saved: ";
+  reading.warnings.push_back({job.number, std::move(code), concat(loss, error.what())});
   return reading;
 }
 
@@ -41,15 +42,15 @@ std::string warning_code(WorkerLost::Reason reason) {
 bool worth_retrying(const WorkerLost& loss) { return loss.reason() != WorkerLost::Reason::timeout; }
 
 // Throws what ends the whole call, such as a missing OCR language.
-PageReading receive_page(Worker& worker, int number) {
+PageReading receive_page(Worker& worker, const PageJob& job) {
   const TraceSpan span{"parse.read_page", 1};
   try {
     return worker.receive<PageReading>();
   } catch (const WorkerLost&) {
     throw;
   } catch (const Error& error) {
-    if (error.code() == Code::damaged) return lost_page(number, "page_damaged", error);
-    if (error.code() == Code::limit_exceeded) return lost_page(number, "page_limit", error);
+    if (error.code() == Code::damaged) return lost_page(job, "page_damaged", error);
+    if (error.code() == Code::limit_exceeded) return lost_page(job, "page_limit", error);
     throw;
   }
 }
@@ -59,32 +60,32 @@ PageReading receive_page(Worker& worker, int number) {
 // The pages that no worker has been given yet.
 class FileReader::Backlog {
  public:
-  Backlog(std::span<const int> numbers, size_t workers) : numbers_(numbers), workers_(workers) {}
+  Backlog(std::span<const PageJob> jobs, size_t workers) : jobs_(jobs), workers_(workers) {}
 
   Range take() {
     const std::lock_guard lock{mutex_};
-    const size_t left = numbers_.size() - taken_;
+    const size_t left = jobs_.size() - taken_;
     const size_t share =
         std::clamp<size_t>(left / (ranges_per_worker * workers_), 1, max_range_pages);
     const size_t first = std::exchange(taken_, taken_ + std::min(share, left));
-    if (taken_ == numbers_.size()) drained_.notify_all();
+    if (taken_ == jobs_.size()) drained_.notify_all();
     return {first, taken_};
   }
 
   // Waits until it is clear whether another worker would be of use.
   bool needs_help() {
     std::unique_lock lock{mutex_};
-    return !drained_.wait_until(lock, help_at_, [&] { return taken_ == numbers_.size(); });
+    return !drained_.wait_until(lock, help_at_, [&] { return taken_ == jobs_.size(); });
   }
 
-  int number(size_t index) const { return numbers_[index]; }
+  const PageJob& job(size_t index) const { return jobs_[index]; }
 
   ReadPages request(Range range) const {
-    return {{numbers_.begin() + range.next, numbers_.begin() + range.end}};
+    return {{jobs_.begin() + range.next, jobs_.begin() + range.end}};
   }
 
  private:
-  std::span<const int> numbers_;
+  std::span<const PageJob> jobs_;
   size_t workers_;
   std::chrono::steady_clock::time_point help_at_ = std::chrono::steady_clock::now() + help_after;
   std::mutex mutex_;
@@ -103,7 +104,9 @@ FileSummary FileReader::open(std::unique_ptr<Worker>& worker, bool wants_outline
   for (bool retried = false;; retried = true) {
     worker.reset();
     worker = std::make_unique<Worker>(options_.limits, abandon_.get_token());
-    worker->send(OpenFile{options_.password, options_.limits, wants_outline}, file_.descriptor());
+    worker->send(OpenFile{options_.password, options_.ocr, options_.ocr_lang, options_.limits,
+                          wants_outline},
+                 file_.descriptor());
     try {
       return worker->receive<FileSummary>();
     } catch (const WorkerLost& loss) {
@@ -112,9 +115,10 @@ FileSummary FileReader::open(std::unique_ptr<Worker>& worker, bool wants_outline
   }
 }
 
-void FileReader::read_pages(std::span<const int> numbers, const TakePage& take) {
-  const size_t workers = std::min<size_t>(thread_budget(options_.jobs), numbers.size());
-  Backlog backlog{numbers, workers};
+void FileReader::read_pages(std::span<const PageJob> jobs, const TakePage& take) {
+  const size_t workers = std::min<size_t>(thread_budget(options_.jobs), jobs.size());
+  if (workers == 0) return;
+  Backlog backlog{jobs, workers};
   std::exception_ptr first_failure;
   parallel_for(workers, static_cast<int>(workers), [&](size_t share, int) {
     try {
@@ -145,14 +149,14 @@ void FileReader::read_share(std::unique_ptr<Worker>& worker, Backlog& backlog,
     const size_t index = range.next;
     PageReading reading;
     try {
-      reading = receive_page(*worker, backlog.number(index));
+      reading = receive_page(*worker, backlog.job(index));
     } catch (const WorkerLost& loss) {
       worker.reset();
       if (worth_retrying(loss) && !std::exchange(retried, true)) {
         ask(range);
         continue;
       }
-      reading = lost_page(backlog.number(index), warning_code(loss.reason()), loss);
+      reading = lost_page(backlog.job(index), warning_code(loss.reason()), loss);
       ask({index + 1, range.end});
     }
     retried = false;

@@ -18,10 +18,10 @@ class FileReader {
 
   const FileSummary& summary() const { return summary_; }
 
-  // Calls take(index, reading) once for each of `numbers`, from several threads and in any order.
+  // Calls take(index, reading) once for each of `jobs`, from several threads and in any order.
   // A page that could not be read comes empty, with a warning.
   using TakePage = std::function<void(size_t, PageReading)>;
-  void read_pages(std::span<const int> numbers, const TakePage& take);
+  void read_pages(std::span<const PageJob> jobs, const TakePage& take);
 
  private:
   class Backlog;

@@ -198,19 +198,7 @@ class MarkdownWriter {
 
 std::string to_markdown(const Document& document, const RenderOptions& options) {
   MarkdownWriter writer;
-  auto unmarked = options.page_markers ? document.pages.begin() : document.pages.end();
-  const auto mark_pages_to = [&](int number) {
-    for (; unmarked != document.pages.end() && unmarked->number <= number; ++unmarked) {
-      writer.mark_page(unmarked->number);
-    }
-  };
-  for (const Block& block : document.blocks) {
-    if (is_furniture(block.kind)) continue;
-    if (!block.places.empty()) mark_pages_to(block.places.front().page);
-    writer.write(block);
-  }
-  mark_pages_to(document.page_count);
-  return writer.finish();
+  return write_body(document, options, writer);
 }
 
 }  // namespace octavo

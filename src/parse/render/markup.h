@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "octavo/document.h"
+#include "octavo/parse.h"
 
 namespace octavo::parsing {
 
@@ -32,5 +32,23 @@ bool is_bullet(std::string_view marker);
 // A block's text from start to end, as spans: the plain stretches are filled in, white space is
 // moved out of styled ones, and unsafe links are taken off.
 std::vector<Span> runs_of(const Block& block);
+
+// Hands `writer` the blocks that are not furniture, and the page markers between them.
+template <class Writer>
+std::string write_body(const Document& document, const RenderOptions& options, Writer& writer) {
+  auto unmarked = options.page_markers ? document.pages.begin() : document.pages.end();
+  const auto mark_pages_to = [&](int number) {
+    for (; unmarked != document.pages.end() && unmarked->number <= number; ++unmarked) {
+      writer.mark_page(unmarked->number);
+    }
+  };
+  for (const Block& block : document.blocks) {
+    if (is_furniture(block.kind)) continue;
+    if (!block.places.empty()) mark_pages_to(block.places.front().page);
+    writer.write(block);
+  }
+  mark_pages_to(document.page_count);
+  return writer.finish();
+}
 
 }  // namespace octavo::parsing

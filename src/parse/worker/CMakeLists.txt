@@ -18,21 +18,17 @@ install(PROGRAMS ${pdfium_copy} DESTINATION ${OCTAVO_RUNTIME_DESTINATION})
 add_library(pdfium SHARED IMPORTED)
 set_target_properties(pdfium PROPERTIES IMPORTED_LOCATION ${pdfium_copy} IMPORTED_NO_SONAME ON)
 
-# The stages that need no PDFium, apart so that tests can call them.
-octavo_library(parse_repair
-  fonts.cc
-  unicode.cc
-)
-target_link_libraries(octavo_parse_repair PRIVATE octavo::base ${OCTAVO_ICU})
-
 add_executable(octavo-pdf-worker
+  annotations.cc
   drawing.cc
   main.cc
   objects.cc
   page.cc
   pdf_file.cc
+  rendering.cc
   tags.cc
   text.cc
 )
-target_link_libraries(octavo-pdf-worker PRIVATE octavo::parse_repair octavo::base pdfium)
+target_link_libraries(octavo-pdf-worker PRIVATE
+  octavo::parse_text octavo::base pdfium ${OCTAVO_PNG})
 octavo_runtime(octavo-pdf-worker)

@@ -42,9 +42,19 @@ float straight_share(std::span<const Vertex> outline) {
   return all > 0 ? straight / all : 1;
 }
 
+// Small and intricate, with curves: a chart's dots have at most 14 vertices.
+bool looks_like_a_letter(std::span<const Vertex> outline) {
+  if (outline.size() < 20 || outline.size() > 200) return false;
+  const Box box = bounds_of(outline);
+  return length(box) > 3 && length(box) < 60 && length(box) < 5 * thickness(box) &&
+         std::ranges::count(outline, FPDF_SEGMENT_BEZIERTO, &Vertex::type) >= 6;
+}
+
 class DrawingReader {
  public:
   explicit DrawingReader(PageContent& content) : content_(content) {}
+
+  const DrawingFacts& facts() const { return facts_; }
 
   void read(const PlacedObject& placed) {
     clip_ = placed.setting.clip;
@@ -53,7 +63,9 @@ class DrawingReader {
     } else if (placed.type == FPDF_PAGEOBJ_IMAGE || placed.type == FPDF_PAGEOBJ_SHADING) {
       Rect rect;
       FPDFPageObj_GetBounds(placed.object, &rect.left, &rect.bottom, &rect.right, &rect.top);
-      const Box box = clipped(parsing::bounds_of(rect, placed.setting.to_shown), clip_);
+      const Box whole = parsing::bounds_of(rect, placed.setting.to_shown);
+      const Box box = clipped(whole, clip_);
+      if (placed.type == FPDF_PAGEOBJ_IMAGE) note_resolution(placed.object, whole);
       if (is_rule(box)) {  // Some writers draw rules as stretched pixels.
         add_rule(box);
       } else {
@@ -65,6 +77,16 @@ class DrawingReader {
  private:
   static bool is_rule(const Box& box) {
     return thickness(box) <= max_rule_thickness && length(box) >= 2 * thickness(box);
+  }
+
+  void note_resolution(Object* image, const Box& box) {
+    const float area = length(box) * thickness(box);
+    if (!(area > largest_image_area_)) return;
+    largest_image_area_ = area;
+    unsigned columns = 0;
+    unsigned rows = 0;
+    FPDFImageObj_GetImagePixelSize(image, &columns, &rows);
+    facts_.scan_scale = std::sqrt(static_cast<float>(columns) * static_cast<float>(rows) / area);
   }
 
   void read_path(Object* path, const Matrix& to_shown) {
@@ -88,6 +110,7 @@ class DrawingReader {
       const auto end = std::ranges::find(rest.subspan(1), FPDF_SEGMENT_MOVETO, &Vertex::type);
       const std::span<const Vertex> outline{rest.begin(), end};
       rest = {end, rest.end()};
+      facts_.outlines += fill.alpha > 0 && looks_like_a_letter(outline);
       if (outline.size() < 2 || add_if_straight(outline, fill, stroke, pen)) continue;
       for (const Vertex& vertex : outline) freehand = extended(freehand, vertex.point);
     }
@@ -149,15 +172,18 @@ class DrawingReader {
   }
 
   PageContent& content_;
+  DrawingFacts facts_;
+  float largest_image_area_ = 0;
   Box clip_;
   std::vector<Vertex> vertices_;
 };
 
 }  // namespace
 
-void read_drawing(std::span<const PlacedObject> objects, PageContent& content) {
+DrawingFacts read_drawing(std::span<const PlacedObject> objects, PageContent& content) {
   DrawingReader reader{content};
   for (const PlacedObject& object : objects) reader.read(object);
+  return reader.facts();
 }
 
 }  // namespace octavo::parsing

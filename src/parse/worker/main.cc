@@ -19,8 +19,8 @@ class Server {
       if (!receive(body.data(), length, attached)) return;
       const auto request = wire::Reader::message<Request>(body);
       if (const auto* pages = std::get_if<ReadPages>(&request)) {
-        for (const int number : pages->numbers) {
-          answer([&] { return read_page(file_.value(), number, options_); });
+        for (const PageJob& job : pages->jobs) {
+          answer([&] { return read_page(file_.value(), job, options_); });
         }
       } else if (const auto* options = std::get_if<OpenFile>(&request)) {
         options_ = *options;

@@ -1,28 +1,120 @@
 #include "parse/worker/page.h"
 
 #include "base/error.h"
+#include "parse/layout/geometry.h"
+#include "parse/ocr/ocr.h"
+#include "parse/repair/unicode.h"
+#include "parse/worker/annotations.h"
 #include "parse/worker/drawing.h"
+#include "parse/worker/rendering.h"
 #include "parse/worker/text.h"
 
 namespace octavo::parsing {
+namespace {
 
-PageReading read_page(PdfFile& file, int number, const OpenFile& options) {
-  const pdfium::Owned<pdfium::Page> page{FPDF_LoadPage(file.document(), number - 1)};
-  if (!page) throw Error{Code::damaged, "it is missing or damaged"};
-  PageReading reading;
-  PageContent& content = reading.content;
-  content.page = {number, FPDF_GetPageWidthF(page.get()), FPDF_GetPageHeightF(page.get())};
+using Need = OcrPlan::Need;
 
-  const Setting whole{shown_from_pdf(page.get()), {0, 0, content.page.width, content.page.height}};
-  const auto objects = list_objects(page.get(), whole, options.limits.max_nesting);
-  PageTags tags{page.get(), options.limits.max_nesting, content.tags};
-  read_text(page.get(), objects, tags, content);
-  read_drawing(objects, content);
-  if (content.glyphs.empty()) {
-    content.page.text_source = TextSource::none;
-    reading.warnings.push_back({number, "no_text", "the page has no text layer"});
+class PageReader {
+ public:
+  PageReader(PdfFile& file, int number, const OpenFile& options)
+      : file_(file), options_(options), page_(FPDF_LoadPage(file.document(), number - 1)) {
+    if (!page_) throw Error{Code::damaged, "it is missing or damaged"};
+    content_.page = {number, FPDF_GetPageWidthF(page_.get()), FPDF_GetPageHeightF(page_.get())};
+    if (!(std::max(content_.page.width, content_.page.height) < max_points)) {
+      throw Error{Code::damaged, "its size is absurd"};
+    }
   }
-  return reading;
+
+  PageReading read_content() {
+    const Setting whole{shown_from_pdf(page_.get()),
+                        {0, 0, content_.page.width, content_.page.height}};
+    const auto objects = list_objects(page_.get(), whole, options_.limits.max_nesting);
+    const DrawingFacts drawing = read_drawing(objects, content_);
+    OcrPlan plan{.need = Need::page};
+    if (options_.ocr != Ocr::always)
+      plan = plan_ocr(content_, read_layer(objects), drawing.outlines);
+    const bool recognised = options_.ocr != Ocr::never && plan.need != Need::none &&
+                            recognise(plan, drawing.scan_scale);
+    read_annotations(file_, page_.get(), content_);
+    report_missing_text(plan, recognised);
+    return std::move(reading_);
+  }
+
+  PageReading render_figures(const std::vector<Box>& boxes) {
+    for (const Box& box : boxes) {
+      reading_.figures.emplace_back();
+      try {
+        reading_.figures.back() = render_png(page_.get(), box, options_.limits);
+      } catch (const Error& error) {
+        warn("image_limit", concat("a figure was not saved: ", error.what()));
+      }
+    }
+    return std::move(reading_);
+  }
+
+ private:
+  std::vector<FontTraits> read_layer(std::span<const PlacedObject> objects) {
+    PageTags tags{page_.get(), options_.limits.max_nesting, content_.tags};
+    TextLayer layer = read_text(page_.get(), objects, tags);
+    drop_hidden_text(layer, content_.page, content_.shapes);
+    decode(layer);
+    find_vertical_text(layer.glyphs);
+    restore_visual_order(layer.glyphs);
+    content_.glyphs = std::move(layer.glyphs);
+    content_.fonts = std::move(layer.fonts);
+    return std::move(layer.traits);
+  }
+
+  // False, with a warning, when OCR could not run. Throws instead if it was asked for by name.
+  bool recognise(const OcrPlan& plan, float scan_scale) {
+    const auto render = [&](const View& view) {
+      return render_grey(page_.get(), view, options_.limits);
+    };
+    try {
+      run_ocr({plan, options_.ocr_lang, scan_scale, render}, content_, reading_.warnings);
+      return true;
+    } catch (const Error& error) {
+      const bool missing = error.code() == Code::not_found;
+      if (missing && (options_.ocr == Ocr::always || options_.ocr_lang != "auto")) throw;
+      warn(missing ? "ocr_unavailable" : "ocr_failed",
+           concat("the page needs OCR, but ", error.what()));
+      return false;
+    }
+  }
+
+  void report_missing_text(const OcrPlan& plan, bool recognised) {
+    const char* const remedy = options_.ocr == Ocr::never ? "; pass --ocr auto" : "";
+    if (content_.glyphs.empty()) {
+      content_.page.text_source = TextSource::none;
+      if (plan.need == Need::none) {
+        warn("no_text", "the page is blank");
+      } else {
+        warn("no_text", recognised ? "the page has no text layer, and OCR found no words"
+                                   : concat("the page has no text layer", remedy));
+      }
+    } else if (plan.need == Need::page && content_.page.text_source != TextSource::ocr &&
+               (plan.unreadable > 0 || !recognised)) {
+      warn("unreadable_text",
+           concat("some of the page's text is garbled or drawn as outlines", remedy));
+    }
+  }
+
+  void warn(std::string code, std::string message) {
+    reading_.warnings.push_back({content_.page.number, std::move(code), std::move(message)});
+  }
+
+  PdfFile& file_;
+  const OpenFile& options_;
+  const pdfium::Owned<pdfium::Page> page_;
+  PageReading reading_;
+  PageContent& content_ = reading_.content;
+};
+
+}  // namespace
+
+PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options) {
+  PageReader reader{file, job.number, options};
+  return job.figures.empty() ? reader.read_content() : reader.render_figures(job.figures);
 }
 
 }  // namespace octavo::parsing

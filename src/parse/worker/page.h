@@ -6,6 +6,6 @@
 
 namespace octavo::parsing {
 
-PageReading read_page(PdfFile& file, int number, const OpenFile& options);
+PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options);
 
 }  // namespace octavo::parsing

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "parse/worker/unicode.h"
+#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 namespace {
@@ -56,10 +56,10 @@ struct OutlineReader {
 
 PdfFile::PdfFile(Descriptor descriptor, const std::string& password)
     : descriptor_(std::move(descriptor)), mapping_(path_of(descriptor_.get())) {
-  bytes_ = mapping_.bytes();
-  access_ = {bytes_.size(),
+  access_ = {mapping_.bytes().size(),
              [](void* file, unsigned long offset, unsigned char* buffer, unsigned long size_bytes) {
-               std::memcpy(buffer, static_cast<PdfFile*>(file)->bytes_.data() + offset, size_bytes);
+               std::memcpy(buffer, static_cast<PdfFile*>(file)->mapping_.bytes().data() + offset,
+                           size_bytes);
                return 1;
              },
              this};
@@ -73,8 +73,9 @@ bool PdfFile::load(const std::string& password) {
 }
 
 Error PdfFile::why_unreadable(bool has_password) const {
-  if (bytes_.empty()) return {Code::damaged, "the file is empty"};
-  if (bytes_.substr(0, marker_reach_bytes).find("%PDF") == std::string_view::npos) {
+  const std::string_view bytes = mapping_.bytes();
+  if (bytes.empty()) return {Code::damaged, "the file is empty"};
+  if (bytes.substr(0, marker_reach_bytes).find("%PDF") == std::string_view::npos) {
     return {Code::damaged, "this is not a PDF: it does not begin with %PDF"};
   }
   if (FPDF_GetLastError() == FPDF_ERR_PASSWORD) {
@@ -86,11 +87,16 @@ Error PdfFile::why_unreadable(bool has_password) const {
   if (FPDF_GetLastError() == FPDF_ERR_SECURITY) {
     return {Code::unsupported, "the PDF is encrypted with a certificate or a rights manager"};
   }
-  if (bytes_.find("%%EOF", bytes_.size() - std::min(bytes_.size(), marker_reach_bytes)) ==
+  if (bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) ==
       std::string_view::npos) {
     return {Code::damaged, "the PDF is truncated", "copy or download it again"};
   }
   return {Code::damaged, "the PDF is damaged beyond repair"};
+}
+
+Form* PdfFile::form() {
+  if (!form_) form_.reset(FPDFDOC_InitFormFillEnvironment(document(), &form_callbacks_));
+  return form_.get();
 }
 
 FileSummary PdfFile::summarise(const OpenFile& request) const {
@@ -103,6 +109,11 @@ FileSummary PdfFile::summarise(const OpenFile& request) const {
   summary.outline = std::move(outline.entries);
   if (!FPDF_DocumentHasValidCrossReferenceTable(document())) {
     summary.warnings.push_back({0, "file_damaged", "the PDF is damaged, so parts may be missing"});
+  }
+  if (FPDF_GetFormType(document()) == FORMTYPE_XFA_FULL) {
+    summary.warnings.push_back({0, "xfa_form",
+                                "this is a dynamic XFA form, whose fields cannot be read; print it "
+                                "to PDF from Adobe Reader"});
   }
   return summary;
 }

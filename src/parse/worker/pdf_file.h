@@ -16,6 +16,9 @@ class PdfFile {
 
   pdfium::Document* document() const { return document_.get(); }
 
+  // The file's form, or null. Reading it takes time, so that waits for the first field.
+  pdfium::Form* form();
+
   FileSummary summarise(const OpenFile& request) const;
 
  private:
@@ -23,10 +26,11 @@ class PdfFile {
   Error why_unreadable(bool has_password) const;
 
   Descriptor descriptor_;
-  std::string_view bytes_;
   MappedFile mapping_;
   pdfium::FileAccess access_{};
   pdfium::Owned<pdfium::Document> document_;
+  pdfium::FormCallbacks form_callbacks_;
+  pdfium::Owned<pdfium::Form> form_;
 };
 
 }  // namespace octavo::parsing

@@ -1,7 +1,7 @@
 #include "parse/worker/tags.h"
 
 #include "base/error.h"
-#include "parse/worker/unicode.h"
+#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 

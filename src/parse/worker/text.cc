@@ -1,21 +1,17 @@
 #include "parse/worker/text.h"
 
-#include <unicode/uchar.h>
-
 #include <map>
 #include <utility>
 
-#include "parse/worker/fonts.h"
-#include "parse/worker/unicode.h"
+#include "parse/layout/characters.h"
+#include "parse/repair/fonts.h"
+#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 namespace {
 
 using namespace pdfium;
 
-// In ems. Fonts' own figures are too often wrong to be of use.
-constexpr float ascent = 0.8F;
-constexpr float descent = 0.2F;
 constexpr float max_tilt = 0.1F;  // The tangent up to which text counts as level or upright.
 
 Flow flow_of(Point direction) {
@@ -28,144 +24,225 @@ Flow flow_of(Point direction) {
   return Flow::slanted;
 }
 
-// `loose` is PDFium's box, which is right only along the line.
-void place(Glyph& glyph, Point origin, const Box& loose) {
-  const float above = ascent * glyph.size;
-  const float below = descent * glyph.size;
-  const auto [x, y] = origin;
-  glyph.baseline = glyph.flow == Flow::down || glyph.flow == Flow::up ? x : y;
-  switch (glyph.flow) {
-    case Flow::across:
-      glyph.box = {std::clamp(x, loose.x0, loose.x1), y - above, loose.x1, y + below};
-      break;
-    case Flow::back:
-      glyph.box = {loose.x0, y - below, std::clamp(x, loose.x0, loose.x1), y + above};
-      break;
-    case Flow::down:
-      glyph.box = {x - below, std::clamp(y, loose.y0, loose.y1), x + above, loose.y1};
-      break;
-    case Flow::up:
-      glyph.box = {x - above, loose.y0, x + below, std::clamp(y, loose.y0, loose.y1)};
-      break;
-    case Flow::slanted:
-      glyph.box = loose;
-  }
+// PDFium's box also holds ink that lies before the glyph's origin.
+void start_at(Point origin, Glyph& glyph) {
+  Box& box = glyph.box;
+  const float x = std::clamp(origin.x, box.x0, box.x1);
+  const float y = std::clamp(origin.y, box.y0, box.y1);
+  if (glyph.flow == Flow::across && x < box.x1) box.x0 = x;
+  if (glyph.flow == Flow::back && x > box.x0) box.x1 = x;
+  if (glyph.flow == Flow::down && y < box.y1) box.y0 = y;
+  if (glyph.flow == Flow::up && y > box.y0) box.y1 = y;
+}
+
+bool is_sane(const Box& box) {
+  return exists(box) && std::min(box.x0, box.y0) > -max_points &&
+         std::max(box.x1, box.y1) < max_points;
+}
+
+bool stands_apart(const Glyph& a, const Glyph& b) {
+  const float gap = std::max(
+      {b.box.x0 - a.box.x1, a.box.x0 - b.box.x1, b.box.y0 - a.box.y1, a.box.y0 - b.box.y1});
+  return gap > 0.15F * b.size;
+}
+
+std::string program_of(pdfium::Font* font) {
+  size_t size_bytes = 0;
+  FPDFFont_GetFontData(font, nullptr, 0, &size_bytes);
+  std::string program(size_bytes, '\0');
+  FPDFFont_GetFontData(font, reinterpret_cast<unsigned char*>(program.data()), size_bytes,
+                       &size_bytes);
+  return program;
+}
+
+bool is_type3(pdfium::Font* font) {
+  size_t size_bytes = 0;
+  FPDFFont_GetFontData(font, nullptr, 0, &size_bytes);
+  return size_bytes == 0;  // Every other font has a program, if only a substitute's.
 }
 
 class TextReader {
  public:
-  TextReader(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags,
-             PageContent& content)
-      : text_(FPDFText_LoadPage(page)),
-        to_shown_(shown_from_pdf(page)),
-        tags_(tags),
-        content_(content) {
+  TextReader(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags)
+      : text_(FPDFText_LoadPage(page)), to_shown_(shown_from_pdf(page)), tags_(tags) {
     for (const PlacedObject& placed : objects) {
       if (placed.type == FPDF_PAGEOBJ_TEXT) settings_.emplace_back(placed.object, &placed.setting);
     }
     std::ranges::sort(settings_);
   }
 
-  void read() {
+  TextLayer read() {
     const int count = std::max(FPDFText_CountChars(text_.get()), 0);
-    content_.glyphs.reserve(count);
+    layer_.glyphs.reserve(count);
     for (int index = 0; index < count; ++index) {
-      char32_t code = FPDFText_GetUnicode(text_.get(), index);
+      const char32_t code = FPDFText_GetUnicode(text_.get(), index);
       if (FPDFText_HasUnicodeMapError(text_.get(), index) == 1) {
-        code = replacement_character;
-      } else if (code == ' ' || ((code < ' ' || code > '~') && u_isUWhiteSpace(code))) {
+        add_unmapped(code, index);
+      } else if (code > ' ' && code <= '~') {
+        add(code, index, false);
+      } else if (code == ' ' || u_isUWhiteSpace(static_cast<UChar32>(code))) {
         space_pending_ = true;
-        continue;
-      } else if (code < ' ' || code > '~') {
-        code = unusual_character(code, index);
+      } else {
+        index += add_unusual(code, index);
       }
-      if (code != 0) add(code, index);
     }
+    restore_drawing_order();
+    return std::move(layer_);
   }
 
  private:
-  // 0 for what shows nothing.
-  char32_t unusual_character(char32_t code, int& index) const {
-    if (code == 0xAD || FPDFText_IsHyphen(text_.get(), index) == 1) return '-';
-    if (U16_IS_LEAD(code)) {
-      const char32_t trail = FPDFText_GetUnicode(text_.get(), index + 1);
-      if (!U16_IS_TRAIL(trail)) return replacement_character;
-      ++index;
-      return U16_GET_SUPPLEMENTARY(code, trail);
+  // PDFium sorts the objects of a line from left to right, which scrambles fractions and accents.
+  void restore_drawing_order() {
+    if (std::ranges::is_sorted(runs_, {}, &Run::setting)) return;
+    const std::vector<Glyph> sorted = std::exchange(layer_.glyphs, {});
+    for (size_t i = 0; i < runs_.size(); ++i) {
+      runs_[i].end = i + 1 < runs_.size() ? runs_[i + 1].begin : sorted.size();
     }
-    if (code == 0x200B || code == 0xFEFF) return 0;
-    return U_IS_UNICODE_CHAR(code) && !u_isISOControl(code) ? code : replacement_character;
+    std::ranges::stable_sort(runs_, {}, &Run::setting);
+    size_t last = 0;
+    for (const Run& run : runs_) {
+      for (size_t i = run.begin; i < run.end; last = i++) {
+        Glyph& glyph = layer_.glyphs.emplace_back(sorted[i]);
+        if (i != last + 1) glyph.space_before = stands_apart(sorted[last], glyph);
+      }
+    }
   }
 
-  void add(char32_t code, int index) {
+  void add_unmapped(char32_t code, int index) {
+    double left = 0;
+    double right = 0;
+    double bottom = 0;
+    double top = 0;
+    FPDFText_GetCharBox(text_.get(), index, &left, &right, &bottom, &top);
+    const bool has_ink = std::min(right - left, top - bottom) > 0.02;
+    if (has_ink) {
+      add(code, index, true);
+    } else {
+      space_pending_ = true;
+    }
+  }
+
+  // Returns how many of the following characters it has used up.
+  int add_unusual(char32_t code, int index) {
+    if (U16_IS_LEAD(code)) {
+      const char32_t trail = FPDFText_GetUnicode(text_.get(), index + 1);
+      if (U16_IS_TRAIL(trail)) {
+        add(U16_GET_SUPPLEMENTARY(code, trail), index, false);
+        return 1;
+      }
+    }
+    if (is_hyphen(code) || code == 0x2011 || FPDFText_IsHyphen(text_.get(), index) == 1) {
+      add('-', index, false);
+    } else if (!U_IS_UNICODE_CHAR(code) || u_isISOControl(static_cast<UChar32>(code))) {
+      add_unmapped(code, index);
+    } else if (!is_one_of(code, U"\u200B\u200E\u200F\u2060\uFEFF")) {
+      add(code, index, false);
+    }
+    return 0;
+  }
+
+  void add(char32_t code, int index, bool unmapped) {
     Object* object = FPDFText_GetTextObject(text_.get(), index);
     if (object == nullptr) return;
-    if (object != object_) start_object(object, index);
+    if (object != object_ || unmapped != unmapped_) start_run(object, index, unmapped);
     double x = 0;
     double y = 0;
     Rect rect;
     FPDFText_GetCharOrigin(text_.get(), index, &x, &y);
     FPDFText_GetLooseCharBox(text_.get(), index, &rect);
-    const Box loose = bounds_of(rect, to_shown_);
-    if (!exists(loose)) return;
+    const Point origin = Point{static_cast<float>(x), static_cast<float>(y)} * to_shown_;
     Glyph glyph = style_;
-    place(glyph, Point{static_cast<float>(x), static_cast<float>(y)} * to_shown_, loose);
-    if (!exists(clipped(glyph.box, clip_))) return;
     glyph.code = code;
+    glyph.box = bounds_of(rect, to_shown_);
+    if (!is_sane(glyph.box) || !(glyph.size > 0)) return;
+    if (!is_mark(code)) start_at(origin, glyph);
+    glyph.baseline = is_sideways(glyph.flow) ? origin.x : origin.y;
+    fit_to_baseline(glyph);
+    if (!is_sane(glyph.box) || !std::isfinite(glyph.baseline)) return;
+    if (!exists(clipped(glyph.box, clip_))) return;
     glyph.space_before = std::exchange(space_pending_, false);
-    content_.glyphs.push_back(glyph);
+    layer_.glyphs.push_back(glyph);
   }
 
-  void start_object(Object* object, int index) {
+  void start_run(Object* object, int index, bool unmapped) {
     object_ = object;
-    const auto found =
-        std::ranges::lower_bound(settings_, std::pair<Object*, const Setting*>{object, nullptr});
-    const bool listed = found != settings_.end() && found->first == object;
-    clip_ = listed ? found->second->clip : Box{0, 0, content_.page.width, content_.page.height};
-    style_.tag = listed ? tags_.find(*found->second) : -1;
+    unmapped_ = unmapped;
+    const auto found = std::ranges::lower_bound(settings_, object, {}, &SettingOf::first);
+    const Setting& setting = *(found != settings_.end() ? *found : settings_.back()).second;
+    runs_.push_back({&setting, layer_.glyphs.size()});
+    clip_ = setting.clip;
+    style_.tag = tags_.find(setting);
 
     Matrix m;
     float font_size = 0;
     FPDFText_GetMatrix(text_.get(), index, &m);
     FPDFTextObj_GetFontSize(object, &font_size);
     m = chain(m, to_shown_);
-    style_.size = std::abs(font_size * (m.a * m.d - m.b * m.c)) / std::hypot(m.a, m.b);
+    const float size = std::abs(font_size * (m.a * m.d - m.b * m.c)) / std::hypot(m.a, m.b);
+    style_.size = size < max_points ? size : 0;
     style_.flow = flow_of({font_size * m.a, font_size * m.b});
-    style_.color = fill_of(object).color;
-    const bool thickened = FPDFTextObj_GetTextRenderMode(object) == FPDF_TEXTRENDERMODE_FILL_STROKE;
-    style_.font = font_index(FPDFTextObj_GetFont(object), thickened);
+    const Paint fill = fill_of(object);
+    style_.color = fill.color;
+    const int mode = FPDFTextObj_GetTextRenderMode(object);
+    style_.font =
+        font_index({FPDFTextObj_GetFont(object), unmapped,
+                    mode == FPDF_TEXTRENDERMODE_INVISIBLE || (mode == 0 && fill.alpha == 0),
+                    mode == FPDF_TEXTRENDERMODE_FILL_STROKE});
   }
 
-  uint16_t font_index(pdfium::Font* handle, bool thickened) {
-    if (content_.fonts.size() >= UINT16_MAX) return 0;
-    const auto [entry, added] = fonts_.try_emplace({handle, thickened}, content_.fonts.size());
+  struct FontUse {
+    pdfium::Font* font;
+    bool unmapped;
+    bool invisible;
+    bool thickened;
+
+    auto operator<=>(const FontUse&) const = default;
+  };
+
+  uint16_t font_index(const FontUse& use) {
+    constexpr size_t max_fonts = 4096;
+    if (layer_.fonts.size() >= max_fonts && !fonts_.contains(use)) return 0;
+    const auto [entry, added] = fonts_.try_emplace(use, layer_.fonts.size());
     if (added) {
-      const auto name = [&](auto... out) { return FPDFFont_GetBaseFontName(handle, out...); };
-      content_.fonts.push_back(
-          describe_font(fetch<char>(name), FPDFFont_GetFlags(handle), FPDFFont_GetWeight(handle)));
-      content_.fonts.back().bold |= thickened;
+      const auto name = [&](auto... out) { return FPDFFont_GetBaseFontName(use.font, out...); };
+      layer_.fonts.push_back(
+          describe_font({fetch<char>(name), FPDFFont_GetFlags(use.font),
+                         FPDFFont_GetWeight(use.font), [&] { return program_of(use.font); }}));
+      layer_.fonts.back().bold |= use.thickened;
+      layer_.traits.push_back({use.unmapped, use.invisible, is_type3(use.font)});
     }
     return entry->second;
   }
 
+  // The glyphs of one object. Settings lie in memory in the order drawn.
+  struct Run {
+    const Setting* setting;
+    size_t begin;
+    size_t end;
+  };
+
+  using SettingOf = std::pair<Object*, const Setting*>;
+
   const Owned<TextPage> text_;
   const Matrix to_shown_;
   PageTags& tags_;
-  PageContent& content_;
-  std::vector<std::pair<Object*, const Setting*>> settings_;  // Sorted.
-  std::map<std::pair<pdfium::Font*, bool>, uint16_t> fonts_;
+  std::vector<SettingOf> settings_;  // Of every text object, sorted.
+  std::map<FontUse, uint16_t> fonts_;
+  TextLayer layer_;
+  std::vector<Run> runs_;
+  bool space_pending_ = false;
 
-  Object* object_ = nullptr;  // That of the last character, which the next two describe.
+  // Of the last character.
+  Object* object_ = nullptr;
+  bool unmapped_ = false;
   Glyph style_;
   Box clip_;
-  bool space_pending_ = false;
 };
 
 }  // namespace
 
-void read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags,
-               PageContent& content) {
-  TextReader{page, objects, tags, content}.read();
+TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags) {
+  return TextReader{page, objects, tags}.read();
 }
 
 }  // namespace octavo::parsing

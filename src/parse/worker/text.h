@@ -3,14 +3,13 @@
 
 #include <span>
 
-#include "parse/content.h"
+#include "parse/repair/text_layer.h"
 #include "parse/worker/objects.h"
 #include "parse/worker/tags.h"
 
 namespace octavo::parsing {
 
-// Fills the glyphs and fonts of `content`. A character with no known meaning becomes U+FFFD.
-void read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags,
-               PageContent& content);
+// Leaves out what is clipped away or off the page.
+TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags);
 
 }  // namespace octavo::parsing

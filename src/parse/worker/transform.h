@@ -10,6 +10,8 @@
 
 namespace octavo::parsing {
 
+inline constexpr float max_points = 1e6F;  // Far beyond any page.
+
 struct Point {
   float x = 0;
   float y = 0;

@@ -1,0 +1,205 @@
+#include "parse/ocr/ocr.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.h"
+#include "parse/layout/geometry.h"
+#include "parse/ocr/merge.h"
+#include "parse/ocr/tesseract.h"
+
+namespace octavo::parsing {
+namespace {
+
+using Need = OcrPlan::Need;
+
+// In pixels per point.
+constexpr float min_scale = 200.0F / 72;
+constexpr float max_scale = 300.0F / 72;
+constexpr float preview_scale = 100.0F / 72;
+
+constexpr float usual_side_pixels =
+    3600;  // A larger page is read at less, unless its scan is finer.
+constexpr float max_side_pixels = 30'000;  // Tesseract's coordinates have 16 bits.
+constexpr float good_confidence = 78;      // Below it, another orientation or script is tried.
+constexpr float poor_confidence = 60;
+
+// The language that `auto` reads each of Tesseract's scripts with.
+std::string language_for(std::string_view script) {
+  constexpr std::pair<std::string_view, std::string_view> languages[] = {
+      {"Arabic", "ara"},   {"Bengali", "ben"},  {"Cyrillic", "rus"}, {"Devanagari", "hin"},
+      {"Greek", "ell"},    {"Han", "chi_sim"},  {"Hangul", "kor"},   {"Hebrew", "heb"},
+      {"Hiragana", "jpn"}, {"Japanese", "jpn"}, {"Katakana", "jpn"}, {"Korean", "kor"},
+      {"Tamil", "tam"},    {"Thai", "tha"}};
+  for (const auto& [name, language] : languages) {
+    if (name == script) return std::string{language};
+  }
+  return "eng";
+}
+
+struct Attempt {
+  View view;
+  Raster raster;
+  tesseract::Reading reading;
+  float confidence = 0;  // The mean over its characters.
+  float sure_characters = 0;
+};
+
+class PageReader {
+ public:
+  PageReader(const OcrJob& job, const PageContent& content, std::vector<Warning>& warnings)
+      : job_(job), content_(content), warnings_(warnings) {}
+
+  // Nothing when there is no print to read.
+  std::optional<Attempt> read() {
+    View view = choose_view();
+    if (job_.plan.need == Need::words) {
+      view.turns = turns_of_doubtful_text();
+      return attempt(view, first_language());
+    }
+    const View preview{view.box, std::min(preview_scale, view.scale / 2)};
+    const Raster raster = render(preview);
+    if (!looks_like_print(measure_ink(raster, preview_scale))) return {};
+    const Lie lie = find_lie(raster);
+    view.turns = lie.turns;
+    view.skew = lie.skew;
+    Attempt best = attempt(view, first_language());
+    if (best.confidence < good_confidence) try_otherwise(best);
+    return best;
+  }
+
+ private:
+  std::string first_language() const { return job_.languages == "auto" ? "eng" : job_.languages; }
+
+  View choose_view() const {
+    Box box{0, 0, content_.page.width, content_.page.height};
+    if (job_.plan.need != Need::page) {
+      box = no_box;
+      for (const Box& region : job_.plan.regions) box = unite(box, grow(region, 10));
+    }
+    const float side = std::max(width(box), height(box));
+    const float wanted = job_.scan_scale > 0 && job_.plan.need != Need::words
+                             ? std::clamp(job_.scan_scale, min_scale, max_scale)
+                             : max_scale;
+    const float affordable =
+        std::max(usual_side_pixels / side, std::min(job_.scan_scale, min_scale));
+    return {box, std::min({wanted, affordable, max_side_pixels / side})};
+  }
+
+  int turns_of_doubtful_text() const {
+    const auto first = std::ranges::find(job_.plan.doubtful, true) - job_.plan.doubtful.begin();
+    return static_cast<int>(content_.glyphs[first].flow) % 4;
+  }
+
+  bool looks_like_print(const Ink& ink) const {
+    if (job_.plan.need == Need::page) return ink.page_share > 0;
+    return ink.strokes > 2500 && ink.stroke_share > 0.6F && ink.page_share < 0.25F;
+  }
+
+  // With all that is known already painted out.
+  Raster render(const View& view) const {
+    Raster raster = job_.render(view);
+    for (size_t i = 0; i < content_.glyphs.size(); ++i) {
+      const Glyph& glyph = content_.glyphs[i];
+      if (job_.plan.doubtful[i] || glyph.flow == Flow::slanted) continue;
+      raster.erase(view.to_pixels(grow(glyph.box, 0.04F * glyph.size)));
+    }
+    if (job_.plan.need != Need::page) {
+      std::vector<Box> regions = job_.plan.regions;
+      for (Box& region : regions) region = view.to_pixels(region);
+      raster.keep_only(regions);
+    }
+    return raster;
+  }
+
+  Attempt attempt(const View& view, const std::string& languages) const {
+    Attempt result{view, render(view)};
+    const bool scattered = job_.plan.need == Need::words;
+    using tesseract::Spread;
+    result.reading = tesseract::read(result.raster, view.scale, languages,
+                                     scattered ? Spread::scattered : Spread::page);
+    if (result.reading.lines.empty() && !scattered) {  // A word or two pass for specks.
+      result.reading = tesseract::read(result.raster, view.scale, languages, Spread::scattered);
+    }
+    float characters = 0;
+    for (const tesseract::Line& line : result.reading.lines) {
+      for (const tesseract::Word& word : line.words) {
+        const auto length = static_cast<float>(word.text.size());
+        characters += length;
+        result.confidence += length * word.confidence;
+        if (word.confidence >= good_confidence) result.sure_characters += length;
+      }
+    }
+    if (characters > 0) result.confidence /= characters;
+    return result;
+  }
+
+  void try_otherwise(Attempt& best) {
+    View view = best.view;
+    std::string languages = first_language();
+    const auto found = tesseract::detect_orientation(best.raster, view.scale);
+    view.turns = (view.turns + (found ? found->turns : 2)) % 4;
+    if (found && job_.languages == "auto")
+      languages = installed_or_first(language_for(found->script));
+    if (view.turns == best.view.turns && languages == first_language()) return;
+    Attempt other = attempt(view, languages);
+    if (other.confidence > best.confidence && other.sure_characters > 0) best = std::move(other);
+  }
+
+  std::string installed_or_first(const std::string& language) {
+    try {
+      tesseract::require(language);
+      return language;
+    } catch (const Error& error) {
+      warnings_.push_back({content_.page.number, "ocr_unavailable",
+                           concat("the page seems to be in another script, but ", error.what())});
+      return first_language();
+    }
+  }
+
+  const OcrJob& job_;
+  const PageContent& content_;
+  std::vector<Warning>& warnings_;
+};
+
+// Pictures and specks come back as short words of low confidence.
+void drop_noise(tesseract::Reading& reading) {
+  std::erase_if(reading.lines, [](const tesseract::Line& line) {
+    float best = 0;
+    size_t characters = 0;
+    for (const tesseract::Word& word : line.words) {
+      best = std::max(best, word.confidence);
+      characters += word.text.size();
+    }
+    return best < (characters <= 3 ? poor_confidence : 35);
+  });
+}
+
+}  // namespace
+
+void run_ocr(const OcrJob& job, PageContent& content, std::vector<Warning>& warnings) {
+  std::optional<Attempt> best = PageReader{job, content, warnings}.read();
+  if (!best) return;
+  // Text that the PDF does give is not worth diluting with guesses.
+  constexpr float min_image_characters = 100;
+  if (job.plan.need == Need::images &&
+      (best->confidence < good_confidence || best->sure_characters < min_image_characters)) {
+    return;
+  }
+  drop_noise(best->reading);
+  if (best->reading.lines.empty()) return;
+  if (job.plan.need == Need::words) {
+    if (!mend_words(best->reading, best->view, job.plan.doubtful, content)) return;
+  } else {
+    replace_pictures_of_text(best->reading, best->view, find_lines(best->raster, best->view.scale),
+                             content);
+    add_words(best->reading, best->view, job.plan.doubtful, content);
+  }
+  content.page.text_source = TextSource::ocr;
+  if (job.plan.need == Need::page && best->confidence < poor_confidence) {
+    warnings.push_back({content.page.number, "ocr_unsure",
+                        "OCR is unsure of this page; name its language with --ocr-lang"});
+  }
+}
+
+}  // namespace octavo::parsing

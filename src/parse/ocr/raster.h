@@ -1,0 +1,64 @@
+// Grey images of a page, and what can be told from them without reading.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "parse/content.h"
+
+namespace octavo::parsing {
+
+// How a part of the page is laid onto pixels.
+struct View {
+  Box box;
+  float scale = 1;  // Pixels per point.
+  int turns = 0;    // Quarter turns anticlockwise, which make text of that Flow level.
+  float skew = 0;   // Further radians anticlockwise.
+
+  // Whole pixels.
+  float width() const;
+  float height() const;
+
+  // From the page to pixels, as a, b, c, d, e, f of a PDF matrix.
+  std::array<float, 6> matrix() const;
+
+  Box to_pixels(const Box& on_page) const;
+
+  // Undoes all but the skew, so that lines of text stay level.
+  Box to_page(const Box& in_pixels) const;
+};
+
+struct Raster {
+  int width = 0;
+  int height = 0;
+  std::vector<uint8_t> pixels;  // By rows; 0 is black.
+
+  uint8_t at(int x, int y) const { return pixels[static_cast<size_t>(y) * width + x]; }
+
+  // Paints `box` in the colour around it.
+  void erase(const Box& box);
+
+  // Paints all but `boxes` white.
+  void keep_only(const std::vector<Box>& boxes);
+};
+
+// What the dark pixels are like.
+struct Ink {
+  int strokes = 0;         // Level runs no longer than a letter is wide.
+  float stroke_share = 0;  // Of all ink, in such runs.
+  float page_share = 0;    // Of all pixels.
+};
+Ink measure_ink(const Raster& raster, float scale);
+
+// How the lines of text lie: `turns` is 0 or 1, since up and down look alike here.
+struct Lie {
+  int turns = 0;
+  float skew = 0;
+};
+Lie find_lie(const Raster& raster);
+
+// Long thin lines, in pixels.
+std::vector<Box> find_lines(const Raster& raster, float scale);
+
+}  // namespace octavo::parsing

@@ -1,0 +1,108 @@
+// Text that does not run from left to right.
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "parse/layout/characters.h"
+#include "parse/layout/geometry.h"
+#include "parse/repair/text_layer.h"
+
+namespace octavo::parsing {
+namespace {
+
+constexpr float min_word_gap_em = 0.15F;
+constexpr size_t min_lone_column = 8;  // Shorter ones on a level page are table headings.
+
+bool is_east_asian(const Glyph& glyph) {
+  return is_unspaced(glyph.code) ? glyph.code >= 0x2E80
+                                 : glyph.code >= 0xAC00 && glyph.code <= 0xD7A3;
+}
+
+bool stands_below(const Glyph& glyph, const Glyph& above) {
+  const float em = std::max(glyph.size, above.size);
+  const float drop = glyph.baseline - above.baseline;
+  return glyph.flow == Flow::across && above.flow == Flow::across && drop > 0.3F * em &&
+         drop < 1.7F * em && std::abs(middle_x(glyph.box) - middle_x(above.box)) < 0.65F * em;
+}
+
+void turn_down(std::span<Glyph> column) {
+  const float middle = middle_x(std::ranges::find_if(column, is_east_asian)->box);
+  const float size = std::ranges::max(column, {}, &Glyph::size).size;
+  const Glyph* above = nullptr;
+  for (Glyph& glyph : column) {
+    glyph.flow = Flow::down;
+    glyph.baseline = middle + (descent_em - 0.5F) * size;
+    fit_to_baseline(glyph);
+    if (above) glyph.space_before &= glyph.box.y0 - above->box.y1 > 0.4F * size;
+    above = &glyph;
+  }
+}
+
+// Both grow in the direction in which left-to-right text would run.
+float start_of(const Glyph& glyph) {
+  switch (glyph.flow) {
+    case Flow::down:
+      return glyph.box.y0;
+    case Flow::back:
+      return -glyph.box.x1;
+    case Flow::up:
+      return -glyph.box.y1;
+    default:
+      return glyph.box.x0;
+  }
+}
+float end_of(const Glyph& glyph) { return start_of(glyph) + advance(glyph); }
+
+void order_line(std::span<Glyph> line) {
+  // A mark sorts by its middle, which lies past the start of the letter that it is on.
+  std::ranges::stable_sort(line, {}, [](const Glyph& glyph) {
+    return start_of(glyph) + (is_mark(glyph.code) ? advance(glyph) / 2 : 0);
+  });
+  float reached = -far_away;
+  for (Glyph& glyph : line) {
+    const bool mark = is_mark(glyph.code);
+    glyph.space_before = !mark && start_of(glyph) - reached > min_word_gap_em * glyph.size;
+    if (!mark) reached = std::max(reached, end_of(glyph));
+  }
+}
+
+bool has_right_to_left(std::span<const Glyph> glyphs) {
+  return std::ranges::any_of(glyphs, is_right_to_left, &Glyph::code);
+}
+
+}  // namespace
+
+void find_vertical_text(std::vector<Glyph>& glyphs) {
+  int stacked_minus_level = 0;
+  bool any_stacked = false;
+  for (size_t i = 1; i < glyphs.size(); ++i) {
+    if (!is_east_asian(glyphs[i]) || !is_east_asian(glyphs[i - 1])) continue;
+    const bool stacked = stands_below(glyphs[i], glyphs[i - 1]);
+    any_stacked |= stacked;
+    stacked_minus_level += stacked ? 1 : -(glyphs[i].baseline == glyphs[i - 1].baseline);
+  }
+  if (!any_stacked) return;
+  const size_t min_column = stacked_minus_level > 0 ? 2 : min_lone_column;
+  for (size_t begin = 0, end = 0; begin < glyphs.size(); begin = end) {
+    for (end = begin + 1; end < glyphs.size() && stands_below(glyphs[end], glyphs[end - 1]);) ++end;
+    const std::span column{&glyphs[begin], end - begin};
+    if (column.size() >= min_column && std::ranges::any_of(column, is_east_asian))
+      turn_down(column);
+  }
+}
+
+void restore_visual_order(std::vector<Glyph>& glyphs) {
+  if (!has_right_to_left(glyphs)) return;
+  for (size_t begin = 0, end = 0; begin < glyphs.size(); begin = end) {
+    const Glyph first = glyphs[begin];
+    const auto on_line = [&](const Glyph& glyph) {
+      return glyph.flow == first.flow && std::abs(glyph.baseline - first.baseline) <
+                                             (is_mark(glyph.code) ? 1 : 0.5F) * first.size;
+    };
+    for (end = begin + 1; end < glyphs.size() && on_line(glyphs[end]);) ++end;
+    const std::span line{&glyphs[begin], end - begin};
+    if (has_right_to_left(line)) order_line(line);
+  }
+}
+
+}  // namespace octavo::parsing
