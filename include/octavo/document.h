@@ -69,6 +69,7 @@ enum class BlockKind {
   page_header,
   page_footer,
   watermark,
+  line_numbers,  // Those beside a listing, a transcript or a manuscript.
 };
 
 // The enumerator's own spelling, as JSON carries it.
@@ -76,7 +77,7 @@ std::string_view to_string(BlockKind kind);
 
 constexpr bool is_furniture(BlockKind kind) {
   return kind == BlockKind::page_header || kind == BlockKind::page_footer ||
-         kind == BlockKind::watermark;
+         kind == BlockKind::watermark || kind == BlockKind::line_numbers;
 }
 
 struct Block {

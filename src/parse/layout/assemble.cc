@@ -6,6 +6,7 @@
 namespace octavo::parsing {
 namespace {
 
+constexpr float common_share = 0.4F;
 constexpr int caption_reach = 6;  // In blocks, either way.
 constexpr float max_caption_gap_em = 6;
 
@@ -45,14 +46,30 @@ void tie_captions(std::span<Draft> drafts) {
 }  // namespace
 
 Style body_style(std::span<const Draft> drafts) {
-  Mode<Style> styles;
+  struct Use {
+    float weight = 0;
+    bool in_paragraphs = false;
+  };
+  std::map<Style, Use> uses;
+  float most = 0;
   for (const Draft& draft : drafts) {
     const BlockKind kind = draft.block.kind;
     if (draft.line_count == 0 || kind == BlockKind::code || kind == BlockKind::formula) continue;
     const bool running = kind == BlockKind::paragraph || kind == BlockKind::list_item;
-    styles.add(draft.style, draft.block.text.size() * (running ? 1 : 0.2F));
+    Use& use = uses[draft.style];
+    use.weight += draft.block.text.size() * (running ? 1 : 0.2F);
+    use.in_paragraphs |= running && draft.line_count >= 3 && draft.block.text.size() > 150;
+    most = std::max(most, use.weight);
   }
-  return styles.value_or({});
+  // Notes and references may outweigh the text, so the largest type in common use wins.
+  std::optional<Style> body;
+  for (const auto& [style, use] : uses) {
+    const bool common = use.in_paragraphs && use.weight > common_share * most && !style.bold;
+    if (use.weight == most || (body && common && style.size > body->size)) body = style;
+  }
+  if (!body) return {};
+  if (!uses[*body].in_paragraphs) body->bold = body->capitals = false;  // Titles over tables.
+  return *body;
 }
 
 std::vector<Block> assemble(std::vector<PageLayout> layouts, std::span<const OutlineEntry> outline,

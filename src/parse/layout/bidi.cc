@@ -20,7 +20,7 @@ std::vector<int32_t> reading_order(const std::u16string& shown, bool right_to_le
   std::vector<int32_t> order(shown.size());
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUBiDiPointer bidi(ubidi_open());
-  ubidi_setReorderingMode(bidi.getAlias(), UBIDI_REORDER_INVERSE_LIKE_DIRECT);
+  // Reordering undoes itself, so the usual algorithm also leads from shown to read.
   ubidi_setPara(bidi.getAlias(), shown.data(), static_cast<int32_t>(shown.size()),
                 right_to_left ? UBIDI_RTL : UBIDI_LTR, nullptr, &status);
   ubidi_getVisualMap(bidi.getAlias(), order.data(), &status);

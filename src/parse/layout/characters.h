@@ -16,7 +16,9 @@ inline bool is_lower(char32_t c) { return c < 0x80 ? c >= 'a' && c <= 'z' : u_is
 inline bool is_upper(char32_t c) { return c < 0x80 ? c >= 'A' && c <= 'Z' : u_isupper(c) != 0; }
 inline bool is_letter(char32_t c) { return c < 0x80 ? is_lower(c | 0x20) : u_isalpha(c) != 0; }
 inline bool is_mark(char32_t c) { return c >= 0x300 && (U_GET_GC_MASK(c) & U_GC_M_MASK) != 0; }
-inline bool is_hyphen(char32_t c) { return c == '-' || c == soft_hyphen || c == 0x2010; }
+inline bool is_hyphen(char32_t c) {
+  return c == '-' || c == soft_hyphen || c == 0x2010 || c == 0x2011;
+}
 inline bool is_one_of(char32_t c, std::u32string_view set) { return set.find(c) != set.npos; }
 inline char32_t to_lower(char32_t c) {
   return c < 0x80 ? (is_upper(c) ? c | 0x20 : c) : static_cast<char32_t>(u_tolower(c));

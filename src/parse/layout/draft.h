@@ -41,6 +41,7 @@ struct Draft {
   bool last_line_full = false;
   bool opens_column = false;   // No running text is above it in its column.
   bool starts_raised = false;  // With a superscript.
+  bool in_top_margin = false;  // Higher than running text begins on ordinary pages.
   bool turned = false;         // Runs another way than most of its page.
   bool artifact = false;       // Tagged as no part of the content.
   bool spread = false;         // Has gaps wider than any between words, as a form's row does.

@@ -1,5 +1,6 @@
 #include "parse/layout/figures.h"
 
+#include "parse/layout/characters.h"
 #include "parse/layout/lines.h"
 #include "parse/layout/patterns.h"
 
@@ -33,6 +34,31 @@ struct Text {
   Role role = Role::label;
   int figure = -1;
 };
+
+bool is_next_line(const Run& above, const Run& run) {
+  if (overlap_y(above.core, run.core) > 0) return overlap_x(above.core, run.core) > -2 * run.size;
+  const float step = run.baseline - above.baseline;
+  return within(above.size, run.size, 0.1F) && step > 0 && step < 1.7F * run.size &&
+         overlap_x(above.core, run.core) > 0;
+}
+
+// Short lines look like labels unless they are seen with the rest of their paragraph.
+std::vector<Text> classify(const Sheet& sheet, std::span<const Run> runs) {
+  std::vector<Text> texts;
+  texts.reserve(runs.size());
+  for (size_t begin = 0, end = 0; begin < runs.size(); begin = end) {
+    Role role = Role::label;
+    size_t lower_case_starts = 0;
+    for (; end < runs.size() && (end == begin || is_next_line(runs[end - 1], runs[end])); ++end) {
+      role = std::max(role, role_of(sheet, runs[end]));
+      lower_case_starts += is_lower(sheet.glyphs(runs[end].words.front()).front().code) &&
+                           runs[end].words.size() > 2 && runs[end].size >= 0.85F * sheet.body_size;
+    }
+    if (lower_case_starts >= 3) role = std::max(role, Role::prose);
+    for (const Run& run : runs.subspan(begin, end - begin)) texts.push_back({&run, role});
+  }
+  return texts;
+}
 
 // Whether what `box` holds is mostly running text.
 bool holds_prose(const Box& box, std::span<const Text> texts) {
@@ -121,27 +147,12 @@ std::vector<Box> find_drawings(const Sheet& sheet, std::span<const Text> texts) 
   return drawings;
 }
 
-// The short last line of a paragraph or caption, or a heading, looks like a label but for its
-// neighbour in the order of drawing.
-bool adjoins_prose(std::span<const Text> texts, size_t index) {
-  const Run& run = *texts[index].run;
-  const auto adjoins = [&](size_t other) {
-    if (other >= texts.size() || texts[other].role == Role::label) return false;
-    const Box& core = texts[other].run->core;
-    const bool same_row = overlap_y(core, run.core) > 0;
-    return overlap_y(core, run.core) > -run.size && overlap_x(core, run.core) > -3 * run.size &&
-           (same_row || within(texts[other].run->size, run.size, 0.1F));
-  };
-  return adjoins(index - 1) || adjoins(index + 1);
-}
-
 // Gives the figure the text inside `drawing` and the labels around it. Returns their joint box.
 Box claim_labels(const Sheet& sheet, const Box& drawing, int figure, std::span<Text> texts) {
   Box box = drawing;
   for (int round = 0; round < label_rounds; ++round) {
     const Box reached = box;
-    for (size_t index = 0; index < texts.size(); ++index) {
-      Text& text = texts[index];
+    for (Text& text : texts) {
       const Run& run = *text.run;
       if (text.figure >= 0 || text.role == Role::caption) continue;
       if (!holds_middle(drawing, run.core)) {
@@ -149,7 +160,6 @@ Box claim_labels(const Sheet& sheet, const Box& drawing, int figure, std::span<T
         const bool bold = sheet.typeface(run.words.front()).bold && run.size > sheet.body_size;
         if (text.role != Role::label || !small || bold || run.length > 24) continue;
         if (!are_near(reached, run.core, label_gap_em * run.size)) continue;
-        if (adjoins_prose(texts, index)) continue;
       }
       text.figure = figure;
       box = unite(box, run.core);
@@ -163,9 +173,7 @@ Box claim_labels(const Sheet& sheet, const Box& drawing, int figure, std::span<T
 std::vector<Inset> take_figures(Sheet& sheet) {
   if (sheet.shapes.empty()) return {};
   const std::vector<Run> runs = find_runs(sheet.words);
-  std::vector<Text> texts;
-  texts.reserve(runs.size());
-  for (const Run& run : runs) texts.push_back({&run, role_of(sheet, run)});
+  std::vector<Text> texts = classify(sheet, runs);
 
   std::vector<Inset> figures;
   std::vector<bool> taken(sheet.words.size());

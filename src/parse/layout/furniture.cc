@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t max_furniture_bytes = 300;
 constexpr float margin_share = 0.12F;
+constexpr float side_share = 0.075F;
 constexpr int max_page_step = 2;  // Facing pages have heads of their own.
 constexpr size_t max_compared = 8;
 
@@ -19,6 +20,7 @@ struct Candidate {
   Draft* draft = nullptr;
   bool top = false;
   float offset = 0;  // From the top or the foot of the page.
+  bool at_side = false;
   bool repeated = false;
 };
 
@@ -68,9 +70,9 @@ std::vector<Candidate> find_candidates(std::span<Draft> drafts, std::span<const 
     const bool in_margin = offset < margin_share * page.height && kind == BlockKind::paragraph &&
                            (top ? draft.space_below : draft.space_above) > 0;
     const bool at_side =
-        draft.turned && std::min(box.x1, page.width - box.x0) < margin_share * page.width;
+        draft.turned && std::min(box.x1, page.width - box.x0) < side_share * page.width;
     if (draft.edge != Edge::none || in_margin || at_side)
-      candidates.push_back({&draft, top, offset});
+      candidates.push_back({&draft, top, offset, at_side});
   }
   return candidates;
 }
@@ -129,6 +131,8 @@ void mark_furniture(std::span<Draft> drafts, std::span<const Page> pages, const 
     } else if (draft.edge != Edge::none && draft.style.size < 1.5F * body.size &&
                is_page_number(draft.block.text)) {
       draft.set_kind(kind, "a page number");
+    } else if (candidate.at_side && draft.line_count == 1 && pages.size() > 1) {
+      draft.set_kind(kind, "a line up the side of the page");
     } else if (draft.artifact && pages.size() > 1 && draft.style.size <= body.size) {
       draft.set_kind(kind, "tagged as an artifact, in the margin");
     }

@@ -16,7 +16,7 @@ constexpr int max_probes = 24;  // Bounds the search in a pile of glyphs that di
 
 bool is_copy(const Glyph& a, const Glyph& b) {
   if (a.code != b.code || a.flow != b.flow || !within(a.size, b.size, 0.1F)) return false;
-  // The letters of a ligature, the two f of "ffi" say, may share its box.
+
   const float shift = max_copy_shift_em * a.size;
   return std::abs(a.box.x0 - b.box.x0) <= std::min(shift, 0.4F * width(a.box)) &&
          std::abs(a.box.y0 - b.box.y0) <= std::min(shift, 0.4F * height(a.box));
@@ -68,7 +68,10 @@ void drop_copies(std::vector<Glyph>& glyphs) {
   GlyphTable table(glyphs);
   int32_t kept = 0;
   for (const Glyph& glyph : glyphs) {
-    if (!is_mark(glyph.code) && table.find(glyph) >= 0) continue;
+    // The two f of a ligature share its box.
+    const bool ligature =
+        kept > 0 && glyphs[kept - 1].box == glyph.box && is_one_of(glyph.code, U"ft");
+    if (!ligature && !is_mark(glyph.code) && table.find(glyph) >= 0) continue;
     glyphs[kept] = glyph;
     table.add(kept++);
   }

@@ -45,6 +45,7 @@ bool has_heading_form(const Draft& draft) {
   if (kind != BlockKind::paragraph && kind != BlockKind::list_item) return false;
   if (text.size() > max_heading_bytes || draft.line_count > 4 || draft.turned) return false;
   const ListMarker::Kind marker = list_marker(text).kind;
+  if (kind == BlockKind::list_item && marker == ListMarker::Kind::none) return false;
   if (marker == ListMarker::Kind::bullet || marker == ListMarker::Kind::dash ||
       marker == ListMarker::Kind::citation) {
     return false;
@@ -93,6 +94,7 @@ float wording_points(const Draft& draft) {
   const int words = count_wording(title).words;
   float points = 0;
   if (number) points += number.depth > 1 || number.kind == SectionNumber::Kind::named ? 2 : 1;
+  if (!number && list_marker(text) && !ends_sentence(text) && words <= 10) points += 0.5F;
   if (is_standard_section(title)) points += 2;
   if (is_lower(first_character(title))) points -= 2;
   if (text.ends_with('.')) points -= words > 6 ? 2.5F : 1;
@@ -109,10 +111,19 @@ float placing_points(std::span<const Draft> drafts, size_t index, const Style& b
   const Draft& draft = drafts[index];
   const Draft* next = following(drafts, index);
   const bool large = draft.style.size >= larger_share * body.size;
-  float points = draft.space_above > 0.3F ? 0.5F : -1;
+  const bool after_other_size =
+      index > 0 && !within(drafts[index - 1].style.size, draft.style.size, 0.2F);
+  float points = draft.space_above > 0.3F ? 0.5F : after_other_size && large ? 0 : -1;
+  if (draft.edge == Edge::top && (draft.spread || (draft.in_top_margin && !large))) points -= 3;
   if (draft.edge != Edge::none && !large && !section_number(draft.block.text)) points -= 1.5F;
   if (draft.edge == Edge::bottom || !next) return points - 3;
   if (next->line_count > 0 && next->style == draft.style && !large) points -= 1;
+  if (is_body_like(*next) && next->style == draft.style) points -= 2;
+  if (next->style.size > 1.4F * draft.style.size && next->page() == draft.page() &&
+      draft.space_below < 2.5F && next->block.kind == BlockKind::paragraph &&
+      !section_number(draft.block.text)) {
+    points -= 2.5F;  // A few words over the real title.
+  }
   if (is_body_like(*next) && draft.space_below < draft.space_above) points += 0.5F;
   if (next->block.kind == BlockKind::figure && !large) points -= 1;
   if (index > 0 && drafts[index - 1].block.kind == BlockKind::caption &&
@@ -168,7 +179,7 @@ class StatedStyles {
 
 }  // namespace
 
-void mark_headings(std::vector<Draft>& drafts, const Style& body) {
+void mark_headings(std::span<Draft> drafts, const Style& body) {
   const StatedStyles stated(drafts);
   for (size_t index = 0; index < drafts.size(); ++index) {
     Draft& draft = drafts[index];

@@ -1,5 +1,6 @@
 // A hyphen at the end of a line either breaks a word or belongs to it. The document's own spelling
 // elsewhere decides; failing that, the shape of the two halves does.
+#include <algorithm>
 #include <unordered_map>
 
 #include "parse/layout/characters.h"
@@ -11,6 +12,19 @@ namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_half_bytes = 48;
+constexpr size_t rare_break_bytes = 2000;
+
+bool begins_compounds(std::string_view word) {
+  static constexpr std::string_view words[] = {"self", "well", "non",   "long", "short",
+                                               "high", "low",  "cross", "half", "third"};
+  return std::ranges::find(words, word) != std::end(words);
+}
+
+bool ends_compounds(std::string_view word) {
+  static constexpr std::string_view words[] = {"based", "related", "specific", "level", "term",
+                                               "scale", "driven",  "oriented", "free",  "known"};
+  return std::ranges::find(words, word) != std::end(words);
+}
 
 // Any byte of a character beyond ASCII counts as a letter's.
 bool is_word_byte(char byte) { return static_cast<unsigned char>(byte) >= 0x80 || is_letter(byte); }
@@ -54,10 +68,12 @@ class Spellings {
          {at.closed(), at.hyphenated(), hash_word(at.head), hash_word(at.tail)}) {
       counts_.try_emplace(hash, 0);
     }
+    ++breaks_;
   }
   bool empty() const { return counts_.empty(); }
 
   void read(std::string_view text) {
+    bytes_ += text.size();
     uint64_t previous = 0;
     for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
       for (end = begin; end < text.size() && is_word_byte(text[end]);) ++end;
@@ -81,9 +97,11 @@ class Spellings {
     const int hyphenated = counts_.at(at.hyphenated());
     if (closed != hyphenated) return hyphenated > closed;
     if (is_lower(last) != is_lower(next) || at.in_compound || at.head.size() == 1) return true;
-    if (at.head == "self" || at.head == "well" || at.head == "non") return true;
-    return at.head.size() > 3 && at.tail.size() > 3 && counts_.at(hash_word(at.head)) > 0 &&
-           counts_.at(hash_word(at.tail)) > 0;
+    if ((begins_compounds(at.head) && at.tail.size() > 3) || ends_compounds(at.tail)) return true;
+    if (at.head.size() <= 3 || at.tail.size() <= 3) return false;
+    const int known = (counts_.at(hash_word(at.head)) > 0) + (counts_.at(hash_word(at.tail)) > 0);
+    // A producer that does not hyphenate breaks lines only at hyphens, and so seldom.
+    return known >= (breaks_ * rare_break_bytes < bytes_ ? 1 : 2);
   }
 
  private:
@@ -92,6 +110,8 @@ class Spellings {
   }
 
   std::unordered_map<uint64_t, int> counts_;
+  size_t breaks_ = 0;
+  size_t bytes_ = 0;
 };
 
 template <class Visit>

@@ -8,11 +8,19 @@
 namespace octavo::parsing {
 namespace {
 
+// No part of the flow of its page. A lone line at the edge may be a running head that is unproven.
+bool is_aside(const Draft& draft) {
+  const BlockKind kind = draft.block.kind;
+  const bool head = draft.edge != Edge::none && kind == BlockKind::paragraph &&
+                    !ends_sentence(draft.block.text) && is_upper(first_character(draft.block.text));
+  return is_furniture(kind) || kind == BlockKind::footnote || draft.turned || head;
+}
+
 // What a paragraph may flow around.
 bool floats(const Draft& draft) {
   const BlockKind kind = draft.block.kind;
-  return is_furniture(kind) || kind == BlockKind::footnote || kind == BlockKind::caption ||
-         kind == BlockKind::figure || kind == BlockKind::table || draft.turned;
+  return is_aside(draft) || kind == BlockKind::caption || kind == BlockKind::figure ||
+         kind == BlockKind::table;
 }
 
 // Whether `next` stands in a later column than the end of `open`, or on the page after it.
@@ -40,8 +48,25 @@ bool code_continues(const Draft& open, const Draft& next) {
          is_across_break(open, next);
 }
 
+// A chapter's number in large type, on a line above its title.
+bool numbers_heading(const Draft& open, const Draft& next) {
+  return open.block.kind == BlockKind::paragraph && next.block.kind == BlockKind::heading &&
+         open.page() == next.page() && open.style.size >= 0.9F * next.style.size &&
+         open.space_below < 2.5F && parse_numeral(open.block.text);
+}
+
+bool continues(const Draft& open, const Draft& next, bool interrupted) {
+  return text_continues(open, next, interrupted) ||
+         (!interrupted && (code_continues(open, next) || numbers_heading(open, next)));
+}
+
 void join(Draft& open, const Draft& next) {
   Block& block = open.block;
+  if (next.block.kind == BlockKind::heading) {
+    open.set_kind(BlockKind::heading, next.reason);
+    block.level = next.block.level;
+    block.spans.clear();
+  }
   uint32_t begin = block.text.size() + 1;
   if (block.kind == BlockKind::code) {
     block.text += '\n' + next.block.text;
@@ -67,9 +92,7 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
         continue_table(table->block, draft.block)) {
       continue;
     }
-    if (text && !floats(draft) &&
-        (text_continues(*text, draft, interrupted) ||
-         (!interrupted && code_continues(*text, draft)))) {
+    if (text && !floats(draft) && continues(*text, draft, interrupted)) {
       join(*text, draft);
       interrupted = false;
       table = nullptr;
@@ -77,12 +100,14 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
     }
     Draft& placed = drafts[kept++];
     if (&placed != &draft) placed = std::move(draft);
-    if (is_furniture(kind) || kind == BlockKind::footnote || placed.turned) continue;
+    if (is_aside(placed)) continue;
     const bool says_continued =
         placed.block.text.size() < 200 &&
         comparable(placed.block.text).find("continued") != std::string::npos;
     if (!says_continued) table = kind == BlockKind::table ? &placed : nullptr;
-    interrupted = floats(placed);
+    const bool captioned_code = kind == BlockKind::code && &draft != &drafts.back() &&
+                                (&draft + 1)->block.kind == BlockKind::caption;
+    interrupted = floats(placed) || captioned_code;
     if (!interrupted) text = &placed;
   }
   drafts.resize(kept);

@@ -8,6 +8,7 @@ namespace octavo::parsing {
 namespace {
 
 constexpr float max_code_columns = 120;
+constexpr float top_margin_share = 0.08F;
 constexpr float footnote_size_share = 0.93F;
 constexpr size_t min_contents_entries = 4;
 
@@ -61,6 +62,7 @@ void measure(const Sheet& sheet, const Column& column, std::span<const Line> lin
     draft.spread |= line.widest_gap > (after_marker ? 5 : 2) * line.style.size;
   }
   draft.block.places = {sheet.place(box)};
+  draft.in_top_margin = box.y1 < top_margin_share * sheet.height;
   draft.style = common_style(lines);
   draft.line_count = static_cast<int>(lines.size());
   draft.indent = column.lead(first);
@@ -71,6 +73,7 @@ void measure(const Sheet& sheet, const Column& column, std::span<const Line> lin
   draft.last_line_full = column.trail(last) < std::max(2 * last.style.size, width(last.box) / 6) &&
                          width(last.box) > 8 * last.style.size;
   draft.starts_raised = first.starts_raised;
+  if (first.bulleted) draft.text_indent = draft.indent;
   const TaggedAs tagged = tagged_as(sheet, first);
   draft.stated_level = tagged.heading_level;
   draft.artifact = tagged.artifact;
@@ -86,7 +89,7 @@ void choose_kind(const Paragraph& paragraph, Draft& draft) {
     draft.block.spans.clear();
   } else if (label.set_off) {
     draft.set_kind(BlockKind::caption, "begins with the label of a figure or table");
-  } else if (list_marker(text)) {
+  } else if (list_marker(text) || paragraph.lines.front().bulleted) {
     draft.set_kind(BlockKind::list_item, "begins with a bullet or number");
   } else {
     draft.set_kind(BlockKind::paragraph, "running text");
@@ -151,10 +154,17 @@ void mark_footnotes(const Sheet& sheet, std::span<Draft> drafts) {
     const bool ends_column = end == drafts.size() || drafts[end].edge == Edge::bottom ||
                              sheet.from_page(drafts[end].box()).y0 < last.y0;
     if (!ends_column || last.y1 < 0.7F * sheet.height) continue;
-    bool in_notes = has_rule_above(sheet, sheet.from_page(drafts[begin].box()), text_size) &&
-                    drafts[begin].edge == Edge::none;
+    const bool cuts_sentence = begin > 0 && drafts[begin - 1].last_line_full &&
+                               is_text(drafts[begin - 1]) &&
+                               !ends_sentence(drafts[begin - 1].block.text) &&
+                               !drafts[begin].opens_column && drafts[begin].space_above > 1;
+    bool in_notes =
+        cuts_sentence || has_rule_above(sheet, sheet.from_page(drafts[begin].box()), text_size);
     for (Draft& draft : drafts.subspan(begin, end - begin)) {
-      const bool marked = starts_with_note_mark(draft) && draft.block.text.size() > 4;
+      // At the very edge, a plain number is more likely the page's.
+      const bool marked =
+          starts_with_note_mark(draft) && draft.block.text.size() > 4 &&
+          (draft.edge == Edge::none || draft.starts_raised || ends_sentence(draft.block.text));
       in_notes = marked || (in_notes && draft.edge == Edge::none);
       if (in_notes) draft.set_kind(BlockKind::footnote, "small type at the foot of its column");
     }

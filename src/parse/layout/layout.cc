@@ -1,20 +1,21 @@
 // The stages that one page goes through. assemble.cc has those of the whole document.
 #include "parse/layout/layout.h"
 
-#include "parse/layout/characters.h"
 #include "parse/layout/figures.h"
 #include "parse/layout/glyphs.h"
 #include "parse/layout/kinds.h"
+#include "parse/layout/spaces.h"
+#include "parse/layout/stamps.h"
 #include "parse/tables/tables.h"
 
 namespace octavo::parsing {
 namespace {
 
 constexpr float open_space_em = 3;  // Stands for the white at the top or foot of a column.
-constexpr float min_watermark_points = 24;
 
-void append(std::vector<Inset>& insets, std::vector<Inset> more) {
-  std::ranges::move(more, std::back_inserter(insets));
+template <class T>
+void append(std::vector<T>& all, std::vector<T> more) {
+  std::ranges::move(more, std::back_inserter(all));
 }
 
 float space_between(const Paragraph& upper, const Paragraph& lower, const Leading& leading) {
@@ -56,6 +57,7 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
 }
 
 std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_figures) {
+  std::vector<Draft> line_numbers = take_line_numbers(sheet);
   std::vector<Inset> insets = take_tables(sheet, later);
   if (has_figures) append(insets, take_figures(sheet));
   const std::vector<Run> runs = find_runs(sheet.words);
@@ -70,32 +72,7 @@ std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_
   }
   mark_contents(drafts);
   mark_footnotes(sheet, drafts);
-  return drafts;
-}
-
-// Slanted glyphs are read in the order drawn: a stamp across the page, or the labels of a chart.
-std::vector<Draft> slanted_drafts(const PageContent& content) {
-  std::vector<Draft> drafts;
-  const Glyph* previous = nullptr;
-  for (const Glyph& glyph : content.glyphs) {
-    if (glyph.flow != Flow::slanted) continue;
-    const float gap = previous ? -std::min(overlap_x(previous->box, glyph.box),
-                                           overlap_y(previous->box, glyph.box))
-                               : far_away;
-    if (!previous || gap > 2 * glyph.size || !within(previous->size, glyph.size, 0.2F)) {
-      Draft& draft = drafts.emplace_back();
-      draft.block.places = {{content.page.number, glyph.box}};
-      draft.style.size = rounded_size(glyph.size);
-      draft.line_count = 1;
-      draft.set_kind(BlockKind::paragraph, "slanted text");
-    } else if (glyph.space_before) {
-      drafts.back().block.text += ' ';
-    }
-    Block& block = drafts.back().block;
-    append_utf8(block.text, glyph.code);
-    block.places[0].box = unite(block.places[0].box, glyph.box);
-    previous = &glyph;
-  }
+  append(drafts, std::move(line_numbers));
   return drafts;
 }
 
@@ -125,21 +102,15 @@ void add_turned(std::vector<Draft> turned, std::vector<Draft>& drafts) {
 
 PageLayout analyse_page(PageContent content) {
   clean_glyphs(content);
+  std::vector<Draft> stamps = take_stamps(content);
+  settle_spaces(content.glyphs);
   std::vector<Sheet> sheets = make_sheets(content);
-  const bool has_level_text = !sheets.front().words.empty();
   PageLayout layout{content.page,
                     analyse_sheet(sheets.front(), std::span(sheets).subspan(1), true)};
   for (Sheet& sheet : std::span(sheets).subspan(1)) {
     add_turned(analyse_sheet(sheet, {}, false), layout.drafts);
   }
-  std::vector<Draft> slanted = slanted_drafts(content);
-  for (Draft& draft : slanted) {
-    if (has_level_text &&
-        draft.style.size >= std::max(min_watermark_points, 2 * sheets.front().body_size)) {
-      draft.set_kind(BlockKind::watermark, "large and slanted");
-    }
-  }
-  add_turned(std::move(slanted), layout.drafts);
+  add_turned(std::move(stamps), layout.drafts);
   return layout;
 }
 

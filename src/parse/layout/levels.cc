@@ -75,6 +75,8 @@ void rank_headings(std::span<Draft> drafts) {
     int own = found.level;
     if (heading->stated_level > 0) {
       own = heading->stated_level + shift;
+    } else if (&found == &classes.rbegin()->second && found.stated.value_or(0) > 1) {
+      ++own;  // Outlines stop at some depth, and the least look may serve below it too.
     } else if (depth > 0) {
       own += depth - found.depths.value_or(depth);
     }

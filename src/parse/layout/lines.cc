@@ -136,14 +136,15 @@ void measure_style(const Sheet& sheet, const LetterCounts& counts, Line& line) {
   line.baseline = std::ranges::max_element(line.words, {}, weight)->baseline;
 }
 
-void measure_gaps(Line& line) {
+void measure_gaps(const Sheet& sheet, Line& line) {
   const std::vector<Word>& words = line.words;
   const auto gap_before = [&words](size_t at) { return words[at].box.x0 - words[at - 1].box.x1; };
   for (size_t index = 1; index < words.size(); ++index) {
     line.widest_gap = std::max(line.widest_gap, gap_before(index));
   }
   const Word& first = line.right_to_left ? words.back() : words.front();
-  line.first_word_width = is_unspaced(first_character(line.text)) ? first.size : width(first.box);
+  line.first_word_width =
+      is_unspaced(sheet.glyphs(first).front().code) ? first.size : width(first.box);
   if (words.size() == 1) return;
   line.first_gap = gap_before(1);
   line.last_gap = gap_before(words.size() - 1);
@@ -179,11 +180,16 @@ Line spell_line(const Sheet& sheet, std::vector<Word> words) {
   const LetterCounts counts = count_letters(sheet, line);
   line.right_to_left = counts.right_to_left * 5 > counts.all * 2;
   measure_style(sheet, counts, line);
+  measure_gaps(sheet, line);
 
   std::vector<Letter> letters;
   letters.reserve(line.length + line.words.size());
   for (const Word& word : line.words) {
-    if (!letters.empty() && has_space_between(sheet, *(&word - 1), word)) letters.push_back({' '});
+    const bool after_note_mark =
+        line.starts_raised && &word == &line.words[1] && line.prose_length * 2 > line.length;
+    if (after_note_mark || (!letters.empty() && has_space_between(sheet, *(&word - 1), word))) {
+      letters.push_back({' '});
+    }
     const std::span<const Link> links = links_near(sheet, word);
     for (const Glyph& glyph : sheet.glyphs(word)) {
       const Typeface& face = sheet.typefaces[glyph.font];
@@ -193,7 +199,6 @@ Line spell_line(const Sheet& sheet, std::vector<Word> words) {
   }
   if (counts.right_to_left > 0) to_reading_order(letters, line.right_to_left);
   write_letters(sheet, letters, line);
-  measure_gaps(line);
   return line;
 }
 

@@ -29,6 +29,7 @@ struct Line {
   float widest_gap = 0;
   bool starts_raised = false;  // With a superscript, as a footnote does.
   bool right_to_left = false;
+  bool bulleted = false;  // A bullet is drawn before it, as a shape.
 };
 
 // The lines of one column, from the top. Every word of `runs` is in exactly one.

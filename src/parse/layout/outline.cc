@@ -55,6 +55,16 @@ uint32_t run_in_bytes(const Block& block) {
   return end;
 }
 
+// Without an outline, a run-in heading is told by its number: "3.2 Tides." or "2) Tides:".
+bool is_run_in_heading(std::string_view lead, const Span& look) {
+  const SectionNumber number = section_number(lead);
+  if (lead.size() > max_title_bytes / 2 || !is_upper(first_character(lead.substr(number.bytes))))
+    return false;
+  if (number.kind != SectionNumber::Kind::arabic) return false;
+  return number.depth > 1 ? lead.ends_with('.') || lead.ends_with(':')
+                          : look.italic && lead.ends_with(':');
+}
+
 bool may_be_title(const Draft& draft) {
   const BlockKind kind = draft.block.kind;
   return kind == BlockKind::paragraph || kind == BlockKind::list_item ||
@@ -75,7 +85,7 @@ void apply_outline(std::vector<Draft>& drafts, std::span<const OutlineEntry> out
     return 0;
   };
   std::vector<std::pair<size_t, Draft>> cut_off;  // Each with the index of its title.
-  for (size_t index = 0; index < drafts.size() && !outline.empty(); ++index) {
+  for (size_t index = 0; index < drafts.size(); ++index) {
     Draft& draft = drafts[index];
     if (!may_be_title(draft)) continue;
     const std::string_view text = draft.block.text;
@@ -83,12 +93,13 @@ void apply_outline(std::vector<Draft>& drafts, std::span<const OutlineEntry> out
     const uint32_t run_in = run_in_bytes(draft.block);
     if (level == 0 && run_in > 0 && run_in + 1 < text.size() && text[run_in] == ' ') {
       level = take(draft, text.substr(0, run_in));
-      if (level == 0) continue;
+      if (level == 0 && !is_run_in_heading(text.substr(0, run_in), draft.block.spans[0])) continue;
       Draft& rest = cut_off.emplace_back(index, draft).second;
       rest.block = split_text(draft.block, run_in);
       rest.set_kind(BlockKind::paragraph, "follows a run-in heading");
       draft.style.bold = draft.block.spans.front().bold;
       draft.style.italic = draft.block.spans.front().italic;
+      draft.set_kind(BlockKind::heading, "numbered, and run into its paragraph");
     }
     if (level == 0) continue;
     draft.stated_level = level;

@@ -13,18 +13,22 @@ constexpr float max_leading_em = 2.6F;  // Double spacing.
 constexpr float paragraph_gap_em = 0.25F;
 constexpr float min_indent_em = 0.6F;
 constexpr int max_tag_depth = 8;
+constexpr int max_dots_tried = 8;
 
 bool is_formula(const Column& column, const Line& line) {
   const bool numbered = line.last_gap > line.style.size && ends_with_equation_number(line.text);
   if (line.math_length == 0) return numbered && line.prose_length * 2 < line.length;
   if (numbered) return line.prose_length * 4 < line.length * 3;
+  if (ends_with_equation_number(line.text) && line.prose_length * 4 < line.length) return true;
   return column.lead(line) > 1.8F * line.style.size && line.math_length * 5 >= line.length &&
          line.prose_length * 5 < line.length * 2 && !list_marker(line.text);
 }
 
 // A numerator, a limit or a row of a matrix, on a line of its own.
 bool is_formula_part(const Column& column, const Line& line) {
-  return line.prose_length * 2 < line.length + 6 && column.lead(line) > 1.8F * line.style.size;
+  const bool indented = column.lead(line) > 1.8F * line.style.size;
+  return indented ? line.prose_length * 2 < line.length + 6
+                  : line.prose_length * 4 < line.length && line.math_length * 3 > line.length;
 }
 
 std::vector<Setting> find_settings(const Column& column) {
@@ -46,6 +50,19 @@ std::vector<Setting> find_settings(const Column& column) {
   for (size_t index = 1; index < lines.size(); ++index) spread(index - 1, index);
   for (size_t index = lines.size(); index-- > 1;) spread(index, index - 1);
   return settings;
+}
+
+bool is_bare_number(const Line& line) { return line.words.size() == 1 && parse_numeral(line.text); }
+
+bool has_dot_before(const Sheet& sheet, const Line& line) {
+  const float em = line.style.size;
+  auto dot = std::ranges::lower_bound(sheet.dots, line.baseline - 0.8F * em, {}, &Box::y0);
+  for (int tried = 0; dot != sheet.dots.end() && tried < max_dots_tried; ++dot, ++tried) {
+    if (middle_y(*dot) > line.baseline) break;
+    const float gap = line.right_to_left ? dot->x0 - line.box.x1 : line.box.x0 - dot->x1;
+    if (gap > 0.2F * em && gap < 2 * em) return true;
+  }
+  return false;
 }
 
 // Whether a line goes on with the paragraph that ends just above it.
@@ -81,11 +98,20 @@ class Continuation {
     const TaggedAs upper = tagged_as(sheet_, above_);
     const TaggedAs lower = tagged_as(sheet_, line_);
     if (upper.block != lower.block && upper.heading_level != lower.heading_level) return false;
+    if (above_.last_gap > 3 * em_ && parse_numeral(last_word(above_.text))) return false;
+    if (!is_aligned() && (is_bare_number(above_) || is_bare_number(line_))) return false;
+    if (completes_caption()) return true;
     if (starts_item() || is_set_apart() || changes_style()) return false;
     if (is_mid_sentence()) return true;
     if (upper.block != lower.block && ends_sentence(above_.text)) return false;
     if (is_centred_pair()) return !ends_sentence(above_.text) || !above_is_short();
     return !changes_indent() && !ended_early();
+  }
+
+  // A caption's label may have a line to itself, in another type.
+  bool completes_caption() const {
+    return paragraph_.lines.size() == 1 && above_.words.size() <= 3 && above_.length < 14 &&
+           extra_em_ < 0.7F && caption_label(above_.text) && !caption_label(line_.text);
   }
 
   bool is_mid_sentence() const {
@@ -115,6 +141,9 @@ class Continuation {
   }
 
   bool is_set_apart() const {
+    if (above_.style == line_.style && em_ > 1.3F * sheet_.body_size) {
+      return line_.baseline - above_.baseline > 1.75F * em_ && extra_em_ > paragraph_gap_em;
+    }
     const bool tall = above_.math_length + line_.math_length > 0 && !above_is_short();
     if (is_mid_sentence()) return extra_em_ > (tall ? 1.2F : 0.9F);
     return extra_em_ > (tall && !ends_sentence(above_.text) ? 0.8F : paragraph_gap_em);
@@ -139,7 +168,7 @@ class Continuation {
 
   bool starts_item() const {
     const ListMarker marker = list_marker(line_.text);
-    if (marker.kind == ListMarker::Kind::bullet) return true;
+    if (marker.kind == ListMarker::Kind::bullet || line_.bulleted) return true;
     const bool after_end = ends_sentence(above_.text) || above_is_short() ||
                            is_one_of(last_character(above_.text), U":;");
     if (marker) {
@@ -188,7 +217,8 @@ class Continuation {
 Column make_column(const Sheet& sheet, std::vector<Run> runs) {
   Column column{make_lines(sheet, std::move(runs)), far_away, -far_away};
   Mode<int> ends;
-  for (const Line& line : column.lines) {
+  for (Line& line : column.lines) {
+    line.bulleted = has_dot_before(sheet, line);
     column.left = std::min(column.left, line.box.x0);
     column.right = std::max(column.right, line.box.x1);
     ends.add(static_cast<int>(line.box.x1));

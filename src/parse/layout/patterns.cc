@@ -160,6 +160,8 @@ CaptionLabel caption_label(std::string_view text) {
   const std::string name = comparable(word);
   const bool figure = is_among(name, figures);
   if (!figure && !is_among(name, tables)) return {};
+  const auto kind = figure ? CaptionLabel::Kind::figure : CaptionLabel::Kind::table;
+  if (rest.starts_with(": ")) return {kind, true};
   skip(rest, U".");
   skip(rest, U" ");
   std::string_view number = take_while(rest, [](char32_t c) {
@@ -173,8 +175,7 @@ CaptionLabel caption_label(std::string_view text) {
   }
   skip(rest, U" ");
   const char32_t next = first_character(rest);
-  return {figure ? CaptionLabel::Kind::figure : CaptionLabel::Kind::table,
-          closed || (!is_lower(next) && !is_one_of(next, U",;()"))};
+  return {kind, closed || (!is_lower(next) && !is_one_of(next, U",;()"))};
 }
 
 bool is_page_number(std::string_view text) {

@@ -105,6 +105,14 @@ Sheet make_sheet(const PageContent& content, Flow flow) {
   const bool typewritten = is_typewritten(content);
   for (const Font& font : content.fonts) sheet.typefaces.push_back(describe(font, typewritten));
   find_words(sheet);
+  for (const Shape& shape : sheet.shapes) {
+    const float side = width(shape.box);
+    if (side > 0.15F * sheet.body_size && side < 0.7F * sheet.body_size &&
+        within(side, height(shape.box), 0.2F)) {
+      sheet.dots.push_back(shape.box);
+    }
+  }
+  std::ranges::stable_sort(sheet.dots, {}, &Box::y0);
   return sheet;
 }
 

@@ -42,6 +42,7 @@ struct Sheet {
   std::vector<Word> words;
   std::vector<Rule> rules;
   std::vector<Shape> shapes;
+  std::vector<Box> dots;            // Shapes as small and square as bullets, by their top edge.
   std::vector<Link> links;          // By their top edge.
   std::vector<Typeface> typefaces;  // One for each of the page's fonts.
 

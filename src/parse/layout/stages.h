@@ -20,7 +20,7 @@ void mark_furniture(std::span<Draft> drafts, std::span<const Page> pages, const 
 // that it begins.
 void apply_outline(std::vector<Draft>& drafts, std::span<const OutlineEntry> outline);
 
-void mark_headings(std::vector<Draft>& drafts, const Style& body);
+void mark_headings(std::span<Draft> drafts, const Style& body);
 void rank_headings(std::span<Draft> drafts);
 
 // Joins what goes on in the next column or page.

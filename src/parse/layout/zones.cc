@@ -18,8 +18,11 @@ constexpr size_t max_visits_per_item = 48;  // Bounds the time spent on channels
 constexpr float min_gutter_em = 0.4F;
 constexpr float min_column_em = 3.5F;
 constexpr float min_prose_run_em = 9;
+constexpr float max_overrun_em = 4;
+constexpr int min_justified_rows = 5;
 constexpr float section_gap_em = 1.4F;
 constexpr float edge_share = 0.2F;  // Of the sheet's height, at the top and at the bottom.
+constexpr float max_edge_size_em = 1.55F;
 constexpr float edge_gap_em = 1.05F;
 
 struct Item {
@@ -141,6 +144,24 @@ int count_crossings(Items items, float x) {
   return crossings;
 }
 
+// A formula or an address may overrun a justified column into the gutter. It counts as ending at
+// the column's edge.
+void trim_overruns(Items items, float em) {
+  std::map<int, int> ends;
+  for (const Item& item : items) {
+    if (item.run && width(item.box) > min_prose_run_em * em) ++ends[static_cast<int>(item.box.x1)];
+  }
+  std::erase_if(ends, [](const auto& end) { return end.second < min_justified_rows; });
+  for (Item& item : items) {
+    const auto after = ends.upper_bound(static_cast<int>(item.box.x1));
+    if (!item.run || after == ends.begin()) continue;
+    const float edge = std::prev(after)->first + 1;
+    if (item.box.x1 < edge + max_overrun_em * em && item.box.x0 < edge - em) {
+      item.box.x1 = std::min(item.box.x1, edge);
+    }
+  }
+}
+
 class Cutter {
  public:
   explicit Cutter(const Sheet& sheet) : sheet_(sheet), em_(sheet.body_size) {}
@@ -166,7 +187,11 @@ class Cutter {
       const Band band = band_at(count - 1);
       const float reach = top ? band.box.y1 : sheet_.height - band.box.y0;
       if (reach > edge_share * sheet_.height / count || height(band.box) > 2 * em_) break;
-      if (!std::ranges::all_of(items.subspan(band.begin, band.end - band.begin), &Item::run)) break;
+      const auto is_small_text = [this](const Item& item) {
+        return item.run && item.run->size < max_edge_size_em * em_;
+      };
+      if (!std::ranges::all_of(items.subspan(band.begin, band.end - band.begin), is_small_text))
+        break;
       if (count == bands.size() || -overlap_y(band.box, band_at(count).box) > edge_gap_em * em_) {
         return count;
       }
@@ -329,6 +354,7 @@ std::vector<Zone> find_zones(const Sheet& sheet, std::span<const Run> runs,
     const float margin = std::min(sheet.body_size / 2, std::min(width(box), height(box)) / 4);
     items.push_back({grow(box, -margin), nullptr, index});
   }
+  trim_overruns(items, sheet.body_size);
   return Cutter(sheet).cut_sheet(items);
 }
 

@@ -15,9 +15,9 @@ using Json = nlohmann::ordered_json;
 constexpr std::string_view format_name = "octavo-document";
 constexpr int format_version = 1;
 
-constexpr std::array<std::string_view, 13> kind_names = {
-    "paragraph", "heading", "list_item", "code",        "formula",     "caption",  "footnote",
-    "table",     "figure",  "contents",  "page_header", "page_footer", "watermark"};
+constexpr std::array<std::string_view, 14> kind_names = {
+    "paragraph", "heading", "list_item", "code",        "formula",     "caption",   "footnote",
+    "table",     "figure",  "contents",  "page_header", "page_footer", "watermark", "line_numbers"};
 constexpr std::array<std::string_view, 3> source_names = {"none", "layer", "ocr"};
 
 // Offsets are bytes in C++, and code points in JSON, whose readers seldom hold UTF-8.

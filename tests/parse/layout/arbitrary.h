@@ -118,9 +118,10 @@ class ArbitraryDocument {
   Type type_;
 };
 
-// Line-end hyphens may go, and a bracket in right-to-left text may turn.
+// Line-end hyphens may go, as may the leader dots and typed rules of a table, and a bracket in
+// right-to-left text may turn.
 inline void tally(std::map<char32_t, int>& counts, char32_t code, int step) {
-  if (code == ' ' || code == '\n' || is_hyphen(code)) return;
+  if (code == ' ' || code == '\n' || code == '.' || code == '=' || is_hyphen(code)) return;
   counts[std::min<char32_t>(code, u_charMirror(code))] += step;
 }
 

@@ -28,9 +28,9 @@ const std::string prose =
 
 // Each block as its kind, its level if it has one, and its text.
 Strings describe(const std::vector<Block>& blocks) {
-  static constexpr const char* kinds[] = {"p",       "h",        "li",       "code",   "formula",
-                                          "caption", "footnote", "table",    "figure", "contents",
-                                          "header",  "footer",   "watermark"};
+  static constexpr const char* kinds[] = {
+      "p",     "h",      "li",       "code",   "formula", "caption",   "footnote",
+      "table", "figure", "contents", "header", "footer",  "watermark", "line_numbers"};
   Strings lines;
   for (const Block& block : blocks) {
     lines.push_back(kinds[static_cast<int>(block.kind)] +
