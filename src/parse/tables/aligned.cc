@@ -1,5 +1,6 @@
 #include "parse/tables/aligned.h"
 
+#include <array>
 #include <optional>
 
 #include "parse/layout/characters.h"
@@ -7,14 +8,10 @@
 namespace octavo::parsing::tables {
 namespace {
 
-constexpr float min_prose_em = 13;
 constexpr float max_row_gap_em = 2.4F;
-constexpr float max_header_gap_em = 1.6F;
+constexpr float max_header_gap_em = 2;
+constexpr int max_growth_rounds = 6;
 constexpr int max_lone_lines = 5;  // In a row: section headings and the further lines of cells.
-
-bool is_long(const Phrase& phrase) {
-  return !phrase.is_value() && width(phrase.box) > min_prose_em * phrase.size;
-}
 
 // Flags the long phrases that are drawn in turn one under another, and the short line after them.
 std::vector<bool> find_paragraph_lines(const Survey& survey) {
@@ -27,9 +24,9 @@ std::vector<bool> find_paragraph_lines(const Survey& survey) {
     const Phrase& above = *drawn[index - 1];
     const Phrase& below = *drawn[index];
     const float pitch = below.baseline - above.baseline;
-    if (!is_long(above) || pitch < above.size / 2 || pitch > 2.2F * above.size) continue;
+    if (!above.is_long() || pitch < above.size / 2 || pitch > 2.2F * above.size) continue;
     if (std::abs(below.box.x0 - above.box.x0) > 3 * above.size) continue;
-    if (is_long(below) || flags[&above - phrases.data()]) {
+    if (below.is_long() || flags[&above - phrases.data()]) {
       flags[&above - phrases.data()] = flags[&below - phrases.data()] = true;
     }
   }
@@ -77,23 +74,40 @@ Fit measure_fit(const TextLine& line, const TextLine& row) {
   return fit;
 }
 
-// Accounts rule their sums but not their labels, each of which is drawn just before its row.
-Box with_labels(Survey& survey, const Box& region) {
-  Box box = region;
-  size_t rows = 0;
-  size_t labelled = 0;
-  for (const TextLine& line : survey.lines_in({0, region.y0, region.x1, region.y1})) {
-    const auto first = std::ranges::find_if(
-        line.phrases, [&region](const Phrase& phrase) { return phrase.box.x1 > region.x0; });
-    if (first == line.phrases.end()) continue;
+// Whether `outer`, which stands beside a region, is one more cell of the row that `inner` ends.
+// Accounts rule their sums but not their labels.
+bool extends_row(const Phrase& inner, const Phrase& outer, bool ruled) {
+  const bool in_turn = inner.is_drawn_right_after(outer) || outer.is_drawn_right_after(inner);
+  if (ruled) return in_turn && inner.is_value() && outer.box.x0 < inner.box.x0;
+  return in_turn ||
+         (!outer.is_long() && std::abs(outer.baseline - inner.baseline) < 0.1F * inner.size);
+}
+
+// `region` with one more column on each side where most of its rows have one.
+Box widened(Survey& survey, const Box& region, bool ruled) {
+  std::array reach{region.x0, region.x1};
+  std::array<int, 2> votes{};
+  int rows = 0;
+  for (const TextLine& line : survey.lines_in({-far_away, region.y0, far_away, region.y1})) {
+    const auto is_inside = [&region](const Phrase& phrase) {
+      return overlap_x(phrase.box, region) > 0;
+    };
+    const auto first = std::ranges::find_if(line.phrases, is_inside);
+    const auto end = std::find_if_not(first, line.phrases.end(), is_inside);
+    if (end - first < 2) continue;
     ++rows;
-    auto label = first;
-    while (label != line.phrases.begin() && label->is_drawn_right_after(*(label - 1))) --label;
-    if (label == first || !first->is_value()) continue;
-    ++labelled;
-    box.x0 = std::min(box.x0, label->box.x0);
+    if (first != line.phrases.begin() && extends_row(*first, *(first - 1), ruled)) {
+      ++votes[0];
+      reach[0] = std::min(reach[0], (first - 1)->box.x0);
+    }
+    if (end != line.phrases.end() && extends_row(*(end - 1), *end, ruled)) {
+      ++votes[1];
+      reach[1] = std::max(reach[1], end->box.x1);
+    }
   }
-  return labelled * 2 > rows ? box : region;
+  const auto carried = [&](size_t side) { return votes[side] >= 2 && votes[side] * 5 >= rows * 2; };
+  return {carried(0) ? reach[0] : region.x0, region.y0, carried(1) ? reach[1] : region.x1,
+          region.y1};
 }
 
 enum class Way : uint8_t { up, down };
@@ -102,6 +116,7 @@ class Grower {
  public:
   Grower(Survey& survey, const Box& box, bool ruled) : survey_(survey), box_(box), ruled_(ruled) {
     for (TextLine& line : survey.lines_in(box)) {
+      note_drawing(line);
       if (line.phrases.size() >= row_.phrases.size()) row_ = std::move(line);
     }
   }
@@ -114,6 +129,20 @@ class Grower {
   }
 
  private:
+  void note_drawing(const TextLine& line) {
+    for (const Phrase& phrase : line.phrases) {
+      first_drawn_ = std::min(first_drawn_, phrase.drawn());
+      last_drawn_ = std::max(last_drawn_, phrase.drawn());
+    }
+  }
+
+  // Such a line is the rest of a cell, as the next cell was drawn after it.
+  bool is_drawn_within(const TextLine& line) const {
+    const Phrase& phrase = line.phrases.front();
+    return phrase.drawn() > first_drawn_ && phrase.drawn() < last_drawn_ &&
+           -overlap_y(line.box, box_) < line.size;
+  }
+
   // The nearest line beyond `reached`, if it is near enough.
   std::optional<TextLine> next_line(const Box& reached, Way way, float max_gap_em) {
     const float em = row_.size;
@@ -136,6 +165,12 @@ class Grower {
   bool is_row(const TextLine& line, const Fit& fit, Way way) const {
     const int count = static_cast<int>(line.phrases.size());
     if (count < 2 || fit.bridges_label) return false;
+    const bool note = line.size < 0.9F * row_.size && line.phrases.front().last == ':';
+    if (note || line.box.x1 < row_.phrases.front().box.x1) return false;
+    const auto is_prose = [](const Phrase& phrase) {
+      return phrase.is_long() && is_lower(phrase.first);
+    };
+    if (fit.bridges > 0 && std::ranges::any_of(line.phrases, is_prose)) return false;
     if (way == Way::up && fit.bridges > 0) return true;
     const int comparable = std::min<int>(count, row_.phrases.size());
     if (ruled_ && !has_left_rulings_)
@@ -147,7 +182,8 @@ class Grower {
   bool is_attached(const TextLine& line, Way way) const {
     const Phrase& phrase = line.phrases.front();
     const bool in_first_column = phrase.box.x0 < row_.phrases.front().box.x1;
-    if (-overlap_y(line.box, box_) > 0.75F * line.size || ruled_) return false;
+    if (-overlap_y(line.box, box_) > 0.9F * line.size || (ruled_ && !has_left_rulings_))
+      return false;
     if (way == Way::up) return !in_first_column && width(phrase.box) < 0.6F * width(box_);
     return !in_first_column || is_lower(phrase.first);
   }
@@ -155,7 +191,7 @@ class Grower {
   void grow(Way way) {
     Box reached = box_;
     has_left_rulings_ = false;
-    float max_gap_em = way == Way::up || ruled_ ? max_header_gap_em : max_row_gap_em;
+    const float max_gap_em = way == Way::up ? max_header_gap_em : max_row_gap_em;
     for (int lone = 0; lone <= max_lone_lines;) {
       std::optional<TextLine> line = next_line(reached, way, max_gap_em);
       if (!line) return;
@@ -163,10 +199,15 @@ class Grower {
       reached = unite(reached, line->box);
       if (is_row(*line, fit, way)) {
         box_ = reached;
+        note_drawing(*line);
         lone = 0;
         has_left_rulings_ = true;
-        if (way == Way::down) max_gap_em = max_row_gap_em;
+
         if (line->phrases.size() >= row_.phrases.size()) row_ = std::move(*line);
+        continue;
+      }
+      if (!fit.bridges_label && is_drawn_within(*line)) {
+        box_ = reached;
         continue;
       }
       const bool wide = width(line->box) > 0.6F * width(box_);
@@ -183,7 +224,9 @@ class Grower {
   Box box_;
   bool ruled_;
   bool has_left_rulings_ = false;  // The first step past a ruling takes a closer fit.
-  TextLine row_;                   // The fullest so far.
+  uint32_t first_drawn_ = UINT32_MAX;
+  uint32_t last_drawn_ = 0;
+  TextLine row_;  // The fullest so far.
 };
 
 }  // namespace
@@ -207,10 +250,15 @@ std::vector<Box> find_row_seeds(const Survey& survey) {
   return seeds;
 }
 
-Box grow_from_seed(Survey& survey, const Box& seed) { return Grower(survey, seed, false).grow(); }
-
-Box grow_past_rulings(Survey& survey, const Box& region) {
-  return Grower(survey, with_labels(survey, region), true).grow();
+Box grow_region(Survey& survey, Box region, bool ruled) {
+  for (int round = 0; round < max_growth_rounds; ++round) {
+    region = Grower(survey, region, ruled).grow();
+    if (height(region) < 2 * survey.sheet().body_size) break;
+    const Box wider = widened(survey, region, ruled);
+    if (wider == region) break;
+    region = wider;
+  }
+  return region;
 }
 
 }  // namespace octavo::parsing::tables

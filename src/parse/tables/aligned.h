@@ -11,10 +11,8 @@ namespace octavo::parsing::tables {
 // From the top.
 std::vector<Box> find_row_seeds(const Survey& survey);
 
-// `seed` with the lines above and below it that keep to its columns.
-Box grow_from_seed(Survey& survey, const Box& seed);
-
-// The same for a ruled region, whose header, labels or last rows may lie outside its rulings.
-Box grow_past_rulings(Survey& survey, const Box& region);
+// `region` with the lines above and below it that keep to its columns, and the columns beside it
+// that keep to its rows. It takes more to go past the rulings of one that is `ruled`.
+Box grow_region(Survey& survey, Box region, bool ruled);
 
 }  // namespace octavo::parsing::tables

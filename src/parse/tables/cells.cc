@@ -43,6 +43,8 @@ class RowSpanner {
            (is_vacant(cell, cell.last_row + 1) || absorb_next(cell))) {
       own(index, ++cell.last_row);
     }
+    while (is_part_ruled_above(cell, cell.last_row + 1) && absorb_next(cell))
+      own(index, ++cell.last_row);
     span_group(index);
   }
 
@@ -67,6 +69,11 @@ class RowSpanner {
     return ruled_columns_[row] > 0 && grid_.is_walled();
   }
 
+  bool is_part_ruled_above(const GridCell& cell, int row) const {
+    return row < std::ssize(grid_.rows) && !in_header(row - 1) && ruled_columns_[row] > 0 &&
+           !is_ruled_above(cell, row);
+  }
+
   bool absorb_next(GridCell& cell) {
     const int row = cell.last_row + 1;
     const int owner = slots(cell, row).front();
@@ -81,9 +88,12 @@ class RowSpanner {
       return grid_.lines[grid_.rows[row].begin].phrases.size() > 1 &&
              grid_.rows[row].end == grid_.rows[row].begin + 1 && phrase.first_column == 0;
     };
-    const bool one_text =
-        pitch < 1.5F * above.size && !above.is_value() && !is_level_with_row(below);
-    if (!in_header(row) && !one_text && !reads_on(above, below)) return false;
+    const bool one_text = grid_.is_walled() && pitch < 1.5F * above.size && !above.is_value() &&
+                          !is_level_with_row(below);
+    const bool drawn_on =
+        below.is_drawn_right_after(above) && !below.is_value() && pitch < 1.5F * above.size;
+    if (!in_header(row) && !one_text && !drawn_on && !(grid_.is_walled() && reads_on(above, below)))
+      return false;
     cell.phrases.insert(cell.phrases.end(), next.phrases.begin(), next.phrases.end());
     next.phrases.clear();
     return true;

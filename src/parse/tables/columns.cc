@@ -1,5 +1,7 @@
 #include "parse/tables/columns.h"
 
+#include "parse/layout/characters.h"
+
 namespace octavo::parsing::tables {
 namespace {
 
@@ -40,6 +42,7 @@ std::vector<Step> ink_profile(std::span<const TextLine> lines) {
 struct Votes {
   int parted = 0;  // Have a phrase in each of the two.
   int values = 0;  // Of those, the ones with a value on the right.
+  int asides = 0;  // Of those, the ones that qualify the value on their left: "(0.4)", "± 2".
   int left = 0;    // Have a phrase in the left one, or in the right one.
   int right = 0;
   int crossing = 0;
@@ -61,6 +64,8 @@ Votes count_votes(std::span<const TextLine> lines, float x0, float border, float
     votes.right += right;
     votes.parted += left && right;
     votes.values += left && right && next->is_value();
+    votes.asides += left && right && next->is_value() && (next - 1)->wording == Wording::number &&
+                    is_one_of(next->first, U"([±*");
   }
   return votes;
 }
@@ -88,6 +93,7 @@ std::vector<float> find_walls(const Box& box, const Rulings& rulings,
 // Where rulings part the columns, white between two of them is more often a wide space than
 // another border.
 bool is_border(const Votes& votes, bool among_walls, size_t line_count) {
+  if (votes.asides > 0 && votes.asides == votes.parted && votes.crossing > 0) return false;
   if (among_walls) {
     const bool most = votes.parted * 2 > std::max(votes.left, votes.right) + votes.crossing;
     return most && (votes.values >= 3 || (votes.parted >= 4 && votes.crossing == 0));
@@ -184,6 +190,24 @@ void cut_at_borders(const Sheet& sheet, std::span<const Column> columns, TextLin
   line.phrases = std::move(parts);
 }
 
+// Justified text leaves gaps inside a cell that are as wide as those between cells.
+void join_in_cells(TextLine& line) {
+  std::vector<Phrase> joined;
+  for (const Phrase& phrase : line.phrases) {
+    Phrase* left = joined.empty() ? nullptr : &joined.back();
+    if (!left || left->first_column != phrase.first_column ||
+        left->last_column != phrase.last_column || left->is_value() || phrase.turned_from ||
+        left->turned_from || std::to_address(left->words.end()) != phrase.words.data()) {
+      joined.push_back(phrase);
+      continue;
+    }
+    left->words = {left->words.data(), left->words.size() + phrase.words.size()};
+    left->box = unite(left->box, phrase.box);
+    left->last = phrase.last;
+  }
+  line.phrases = std::move(joined);
+}
+
 // A phrase that merely juts into its neighbour's column does not span it.
 void settle_overlaps(TextLine& line) {
   for (size_t index = 1; index < line.phrases.size(); ++index) {
@@ -259,6 +283,7 @@ std::vector<Column> find_columns(const Sheet& sheet, const Box& box, const Rulin
     cut_at_borders(sheet, columns, line);
     for (Phrase& phrase : line.phrases) place(columns, rulings, phrase);
     settle_overlaps(line);
+    join_in_cells(line);
   }
   return columns;
 }

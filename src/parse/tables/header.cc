@@ -40,7 +40,13 @@ size_t count_unruled_header_lines(const Grid& grid, size_t first_record) {
   size_t count = 1;
   if (first_record < std::min(lines.size(), max_header_lines / 2)) {
     // A label alone opens the body, as a section's heading or the first line of a long label.
-    while (count < first_record && !is_label_only(lines[count])) ++count;
+    const auto is_centred_in_header = [lines](size_t at) {
+      return lines[at + 1].baseline - lines[at].baseline < lines[at].size &&
+             lines[at + 1].phrases.front().first_column > 0 &&
+             !lines[at + 1].phrases.front().is_value();
+    };
+    while (count < first_record && (!is_label_only(lines[count]) || is_centred_in_header(count)))
+      ++count;
     if (count == first_record || count > 1) return count;
   }
   while (count + 1 < lines.size() && lines[count].is_bold() && !is_label_only(lines[count]))

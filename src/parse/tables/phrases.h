@@ -31,10 +31,11 @@ struct Phrase {
   int first_column = 0;
   int last_column = 0;
 
+  // As long as a line of prose in a narrow column.
+  bool is_long() const { return !is_value() && width(box) > 10 * size; }
   bool is_value() const { return wording != Wording::text; }
-  bool is_drawn_right_after(const Phrase& other) const {
-    return other.words.back().end == words.front().begin;
-  }
+  uint32_t drawn() const { return words.front().begin; }  // Its place in the order of drawing.
+  bool is_drawn_right_after(const Phrase& other) const { return other.words.back().end == drawn(); }
 };
 
 // Phrases side by side, from the left.

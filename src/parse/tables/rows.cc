@@ -30,24 +30,23 @@ int32_t last_row_tag(const TextLine& line) {
 // For each line, whether all the lines above it were drawn before it and those below. Producers
 // draw a table cell by cell, so that is true of a row's first line and seldom of any other.
 std::vector<bool> find_drawing_breaks(std::span<const TextLine> lines) {
-  const auto drawn = [](const Phrase& phrase) { return phrase.words.front().begin; };
   std::vector<uint32_t> first_from(lines.size() + 1, UINT32_MAX);
   for (size_t at = lines.size(); at-- > 0;) {
-    first_from[at] =
-        std::min(first_from[at + 1], drawn(std::ranges::min(lines[at].phrases, {}, drawn)));
+    first_from[at] = std::min(first_from[at + 1],
+                              std::ranges::min(lines[at].phrases, {}, &Phrase::drawn).drawn());
   }
   std::vector<bool> breaks(lines.size());
   uint32_t last = 0;
   for (size_t at = 0; at < lines.size(); ++at) {
     breaks[at] = at > 0 && last < first_from[at];
-    last = std::max(last, drawn(std::ranges::max(lines[at].phrases, {}, drawn)));
+    last = std::max(last, std::ranges::max(lines[at].phrases, {}, &Phrase::drawn).drawn());
   }
   return breaks;
 }
 
-// False if a sentence is seen to go on in its cell only after the rest of its line was drawn, as
-// happens in scans and files whose text was sorted.
-bool draws_cell_by_cell(const Grid& grid) {
+// Positive if sentences are seen to go on in their cell before the next cell is drawn. Negative if
+// they do after it, as in scans and files whose text was sorted.
+int evidence_of_drawing_by_cells(const Grid& grid) {
   int evidence = 0;
   for (size_t at = 1; at < grid.lines.size(); ++at) {
     const TextLine& above = grid.lines[at - 1];
@@ -59,7 +58,7 @@ bool draws_cell_by_cell(const Grid& grid) {
       evidence += phrase.is_drawn_right_after(above.phrases.back()) ? -1 : 1;
     }
   }
-  return evidence >= 0;
+  return evidence;
 }
 
 // The lowest phrase so far in each column of the row that is being gathered.
@@ -111,7 +110,7 @@ class BodySplitter {
       : grid_(grid), open_(grid.columns.size()), drawing_breaks_(find_drawing_breaks(grid.lines)) {
     const auto breaks =
         std::count(drawing_breaks_.begin() + grid.header_lines + 1, drawing_breaks_.end(), true);
-    drawn_by_cells_ = draws_cell_by_cell(grid);
+    by_cells_evidence_ = evidence_of_drawing_by_cells(grid);
     drawn_by_rows_ = breaks > 0 && breaks * 8 >= std::ssize(grid.lines);
     const auto body = std::span(grid.lines).subspan(grid.header_lines);
     const auto labelled = std::ranges::count_if(body, has_label);
@@ -132,7 +131,7 @@ class BodySplitter {
       several += cells > 1;
       full += cells == grid_.columns.size();
     }
-    return drawn_by_cells_ && several + 1 >= rows.size() &&
+    return by_cells_evidence_ >= 0 && several + 1 >= rows.size() &&
            (several >= 3 || (full == 2 && !grid_.is_walled()));
   }
 
@@ -193,7 +192,7 @@ class BodySplitter {
       stacking.wrapped += above->words.size() > 1 && above->last != ':' &&
                           room < width(phrase.words.front().box) + phrase.size / 4;
       stacking.restyled += above->bold != phrase.bold || !within(above->size, phrase.size, 0.1F);
-      stacking.label_reads_on |= label && reading;
+      stacking.label_reads_on |= label && reading && phrase.first != '(';
     }
     return stacking;
   }
@@ -214,8 +213,8 @@ class BodySplitter {
     if (opens_drawn_row(at) && stacking.drawn_on == 0) return false;
     if (pitch < stagger_em) return stacking.stacked < 2 || stacking.drawn_on + stacking.reading > 0;
     if (pitch > max_leading_em || is_outdented(line)) return false;
-    if (stacking.stacked >= 2 && stacking.drawn_on == 0 && stacking.wrapped == 0 &&
-        drawing_breaks_[at] && stacking.reading < stacking.stacked)
+    const bool looks_apart = stacking.wrapped == 0 && stacking.reading < stacking.stacked;
+    if (stacking.stacked >= 2 && drawing_breaks_[at] && (by_cells_evidence_ > 0 || looks_apart))
       return false;
     if (tight_em > 0) return pitch <= tight_em && stacking.restyled * 2 <= stacking.stacked;
     if (stacking.restyled > 0) return false;
@@ -227,7 +226,8 @@ class BodySplitter {
     }
     if (open_.is_label_only()) return stacking.reading > 0 || (stacking.wrapped > 0 && hangs(at));
     if (line.phrases.size() > 1) {
-      return stacking.label_reads_on && !has_values(line) && stacking.reading > 1;
+      return stacking.label_reads_on && !has_values(line) &&
+             stacking.reading + stacking.wrapped > 1;
     }
     return stacking.reading > 0 || (stacking.wrapped > 0 && !opens_next(at, band));
   }
@@ -266,7 +266,7 @@ class BodySplitter {
   OpenRow open_;
   std::vector<bool> drawing_breaks_;
   bool drawn_by_rows_ = false;
-  bool drawn_by_cells_ = false;
+  int by_cells_evidence_ = 0;
   bool lower_case_labels_ = false;
 };
 
@@ -289,7 +289,7 @@ bool are_records(const Grid& grid, std::span<const Row> rows) {
     }
     full += lines.size() == 1 && lines.front().phrases.size() >= grid.columns.size();
   }
-  if (with_values * 2 > rows.size() && values >= 3) return true;
+  if (with_values >= 4 || (with_values * 2 > rows.size() && values >= 3)) return true;
   return full >= 3 && full * 5 >= (rows.back().end - rows.front().begin) * 4;
 }
 
@@ -327,13 +327,16 @@ std::vector<Row> find_rows(const Grid& grid) {
   std::vector<Row> rows;
   add_header_rows(grid, rows);
   const std::vector<Row> bands = find_ruled_bands(grid);
+  const auto ruled_right_across = std::ranges::count_if(bands, [&grid](const Row& band) {
+    return band.begin == grid.header_lines || grid.is_ruled_above(band.begin, 0);
+  });
   const bool rules_its_rows =
-      bands.size() >= 3 || (grid.is_walled() && bands.size() + rows.size() > 1);
+      ruled_right_across >= 3 || (grid.is_walled() && bands.size() + rows.size() > 1);
   BodySplitter splitter(grid);
   for (const Row& band : bands) {
     const std::vector<Row> parts = splitter.split(band);
     const bool most_of_table =
-        parts.size() >= 4 && parts.size() > 2 * bands.size() && !grid.is_walled();
+        parts.size() >= (grid.is_walled() ? 10 : 4) && parts.size() > 2 * bands.size();
     if (!rules_its_rows || most_of_table || (parts.size() > 1 && are_records(grid, parts)) ||
         splitter.are_drawn_in_turn(parts)) {
       rows.insert(rows.end(), parts.begin(), parts.end());

@@ -1,5 +1,6 @@
 #include "parse/tables/ruled.h"
 
+#include "parse/layout/characters.h"
 #include "parse/tables/columns.h"
 
 namespace octavo::parsing::tables {
@@ -8,7 +9,7 @@ namespace {
 constexpr float min_stack_width = 40;  // In points, as are the next two.
 constexpr float min_frame_height = 40;
 constexpr float same_end = 7;
-constexpr float max_padding_em = 3;  // Between a ruling and the text of a row.
+constexpr float max_padding_em = 4.5F;  // Between a ruling and the text of a row.
 
 // What lies between two neighbouring rulings of a stack.
 enum class Filling : uint8_t {
@@ -43,6 +44,16 @@ bool has_paragraph(std::span<const TextLine> lines, const Box& band) {
            width(line.box) > 0.8F * width(band);
   };
   return std::ranges::search_n(lines, 2, true, {}, is_wide).begin() != lines.end();
+}
+
+// The columns of a page, between the rule under its running head and some other.
+bool has_prose_columns(std::span<const TextLine> lines, const Box& band) {
+  const auto is_prose = [&band](const TextLine& line) {
+    const Phrase& first = line.phrases.front();
+    return first.is_long() && is_lower(first.first) && first.box.x0 < band.x0 + 3 * first.size;
+  };
+  const auto count = std::ranges::count_if(lines, is_prose);
+  return count >= 8 && count * 5 > std::ssize(lines);
 }
 
 float widest_white(std::span<const TextLine> lines, const Box& band) {
@@ -90,7 +101,8 @@ Filling classify_open(Survey& survey, const Box& band, std::span<const TextLine>
     return line.box.x0 < band.x0 - 2 * em || line.box.x1 > band.x1 + 2 * em;
   };
   if (white > max_padding_em * em || std::ranges::any_of(lines, sticks_out) ||
-      has_paragraph(lines, band) || holds_ruled_table(survey.rulings(), band, lines)) {
+      has_paragraph(lines, band) || has_prose_columns(lines, band) ||
+      holds_ruled_table(survey.rulings(), band, lines)) {
     return Filling::foreign;
   }
   if (has_columns(lines)) return Filling::cells;

@@ -15,7 +15,7 @@ namespace {
 std::string spell(const Sheet& sheet, const GridCell& cell) {
   std::vector<Phrase> phrases = cell.phrases;
   std::ranges::sort(phrases, {}, [](const Phrase& phrase) {
-    return std::pair(phrase.turned_from, phrase.words.front().begin);
+    return std::pair(phrase.turned_from, phrase.drawn());
   });
   std::string text;
   for (auto next = phrases.begin(); next != phrases.end();) {
@@ -74,7 +74,7 @@ class Finder {
     for (const Stack& stack : find_stacks(survey_.rulings(), lattices)) {
       for (const Box& region : find_ruled_regions(survey_, stack, lattices)) {
         if (survey_.meets_table(region)) continue;
-        const Box grown = grow_past_rulings(survey_, region);
+        const Box grown = grow_region(survey_, region, true);
         if (!try_region(grown, Evidence::rulings) && grown != region) {
           try_region(region, Evidence::rulings);
         }
@@ -99,7 +99,7 @@ class Finder {
     Box tried = no_box;
     for (const Box& seed : find_row_seeds(survey_)) {
       if (unite(tried, seed) == tried || survey_.meets_table(seed)) continue;
-      tried = grow_from_seed(survey_, seed);
+      tried = grow_region(survey_, seed, false);
       if (height(tried) > 2 * height(seed)) try_region(tried, Evidence::alignment);
     }
   }

@@ -30,10 +30,6 @@ struct Census {
   int crowded = 0;  // Cells with numbers side by side, which a column should have parted.
 };
 
-bool is_long(const Phrase& phrase) {
-  return !phrase.is_value() && width(phrase.box) > 10 * phrase.size;
-}
-
 bool are_aligned(const Phrase& a, const Phrase& b) {
   const float slack = a.size / 4;
   return std::abs(a.box.x0 - b.box.x0) < slack || std::abs(a.box.x1 - b.box.x1) < slack ||
@@ -70,7 +66,7 @@ Census take_census(const Sheet& sheet, const Grid& grid) {
       tally->aligned += !previous || are_aligned(*previous, first);
       tally->flush += !previous || std::abs(previous->box.x0 - first.box.x0) < 1;
       tally->phrases += cell.phrases.size();
-      tally->long_phrases += std::ranges::count_if(cell.phrases, is_long);
+      tally->long_phrases += std::ranges::count_if(cell.phrases, &Phrase::is_long);
     }
     const Phrase& last = cell.phrases.back();
     census.crowded += first.wording == Wording::number && last.wording == Wording::number &&
@@ -100,12 +96,12 @@ CaptionLabel::Kind find_caption(Survey& survey, const Box& box) {
 }
 
 // The numbers of a chart's scale stand beside its grid lines, level with them.
-bool has_scale(Survey& survey, const Grid& grid) {
-  const Box beside{grid.box.x0 - 3 * survey.sheet().body_size, grid.box.y0 - touch, grid.box.x0,
+bool has_scale(Survey& survey, const Grid& grid, float right) {
+  const Box beside{grid.box.x0 - 3 * survey.sheet().body_size, grid.box.y0 - touch, right,
                    grid.box.y1 + touch};
-  return std::ranges::count_if(survey.lines_in(beside), [&grid](const TextLine& line) {
+  return std::ranges::count_if(survey.lines_in(beside), [&](const TextLine& line) {
            const float y = middle_y(line.box);
-           return line.phrases.back().wording == Wording::number && line.box.x1 < grid.box.x0 &&
+           return line.phrases.back().wording == Wording::number && line.box.x1 <= right &&
                   !between(grid.rulings.across, y - line.size / 4, y + line.size / 4).empty();
          }) >= 3;
 }
@@ -113,17 +109,23 @@ bool has_scale(Survey& survey, const Grid& grid) {
 // Bars, ticks and grid lines leave rulings that part no text.
 bool is_chart(Survey& survey, const Grid& grid, const Census& census) {
   const bool dense = census.filled_share > 0.75F && census.full_rows >= 3;
-  const float artwork = survey.artwork_share(grid.box);
+  const bool captioned = census.caption == CaptionLabel::Kind::table;
+  const float artwork =
+      dense && (captioned || census.all.cells >= 30) ? 0 : survey.artwork_share(grid.box);
   if (artwork > (dense && grid.is_walled() ? 0.6F : dense ? 0.3F : 0.1F)) return true;
-  if (census.caption == CaptionLabel::Kind::table) return false;
+  if (captioned) return false;
   const auto is_idle = [&grid](const Ruling& ruling) {
     const Column& column = grid.columns[column_at(grid.columns, ruling.at)];
     return std::min(ruling.at - column.x0, column.x1 - ruling.at) > 3 * touch &&
            ruling.length() > (ruling.drawn ? 2 : 0.7F) * grid.lines.front().size;
   };
   const auto idle = std::ranges::count_if(grid.rulings.down, is_idle);
-  if (census.caption == CaptionLabel::Kind::figure && (!dense || idle > 1)) return true;
-  if (census.crowded * 5 > census.all.cells || has_scale(survey, grid)) return true;
+  if (census.caption == CaptionLabel::Kind::figure && idle + !dense + !grid.is_walled() > 1 + dense)
+    return true;
+  if ((census.crowded * 5 > census.all.cells && !(dense && grid.is_walled())) ||
+      has_scale(survey, grid, grid.box.x0))
+    return true;
+  if (!dense && has_scale(survey, grid, grid.box.x0 + width(grid.box) / 5)) return true;
   const bool airy = height(grid.box) > 5 * grid.lines.size() * grid.lines.front().size;
   if (airy && (idle > 1 || !grid.is_walled())) return true;
   return idle >= std::max<ptrdiff_t>(3, dense ? census.all.cells / 3 : grid.columns.size());
@@ -147,10 +149,14 @@ bool cuts_paragraph(const Grid& grid) {
   std::vector<Paragraph> open(grid.columns.size());
   for (const GridCell& cell : grid.cells) {
     Paragraph& paragraph = open[cell.first_column];
+    if (cell.first_row > 0 &&
+        grid.is_ruled_above(grid.rows[cell.first_row].begin, cell.first_column))
+      paragraph = {};
     for (const Phrase& phrase : cell.phrases) {
       if (!paragraph.last || !phrase.is_drawn_right_after(*paragraph.last))
         paragraph = {.first_row = cell.first_row};
-      paragraph.reading += is_long(phrase) && (is_lower(phrase.first) || is_unspaced(phrase.first));
+      paragraph.reading +=
+          phrase.is_long() && (is_lower(phrase.first) || is_unspaced(phrase.first));
       paragraph.last = &phrase;
       if (paragraph.reading * 3 < ++paragraph.lines) continue;
       if (paragraph.reading >= (cell.first_row - paragraph.first_row >= 2 ? 4 : 20) &&
@@ -210,8 +216,9 @@ bool is_list(const Sheet& sheet, const Grid& grid, const Census& census) {
     if (cell.last_column > 0) continue;
     const Phrase& phrase = cell.phrases.front();
     ++firsts;
-    markers += phrase.words.size() == 1 &&
-               (phrase.is_value() || list_marker(running_text(sheet, phrase.words) + " item"));
+    markers +=
+        phrase.words.size() == 1 &&
+        (phrase.is_value() || list_marker(running_text(sheet, phrase.words).append(" item")));
   }
   return markers * 4 > firsts * 3;
 }
@@ -277,7 +284,7 @@ bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census
   const bool headed = grid.header_lines > 0 && grid.lines.front().phrases.size() > 1 &&
                       grid.lines.front().is_bold() && !grid.lines[grid.header_lines].is_bold();
   const bool flush = census.all.flush * 10 > census.all.cells * 7;
-  return census.filled_share > 0.8F && census.full_rows >= 4 && flush &&
+  return census.filled_share > 0.8F && census.full_rows >= (flush ? 4 : 8) &&
          (headed || (grid.columns.size() >= 3 && census.full_rows >= 5));
 }
 
