@@ -62,8 +62,16 @@ def attend(call: Call, details: bool) -> Results:
             raise _no_gradient()  # The dispatcher would drop the tangent without a word.
         results: Results = _operator(*call, _seed(call), details)
         return results
+    if not (details or call.dropout_p) and native.reads_in_place(call):
+        return _TORCH.launch(call, (_empty_output(call.q, call.v), None, None), None)
     results = run(_TORCH, call, details, _seed(call))
     return _filled(call.q, results) if details else results
+
+
+def _empty_output(q: Tensor, v: Tensor) -> Tensor:
+    if q.is_contiguous() and q.itemsize > 1 and q.shape[-1] == v.shape[-1]:
+        return torch.empty_like(q)  # Takes a microsecond less than naming the shape.
+    return _TORCH.empty(q, (*q.shape[:-1], v.shape[-1]))
 
 
 def _needs_dispatcher(call: Call) -> bool:

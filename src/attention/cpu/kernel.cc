@@ -46,6 +46,10 @@ struct alignas(64) Rows {
   float slope[tile_rows];
   uint32_t dropout_start[tile_rows];
   uint32_t dropout_salt[tile_rows];
+
+  float log_sum_exp(int lane) const {
+    return largest[lane] * std::numbers::ln2 + std::log(sum[lane]);
+  }
 };
 
 struct Tile {
@@ -220,6 +224,36 @@ void apply_dropout(const Scores weights, const Rows& rows, uint32_t threshold) {
   });
 }
 
+// One tensor's rows, as a piece reads or writes them.
+//
+// Short sequences use each row once, and rows lie too far apart for the processor to fetch ahead.
+// The next piece is then the next head of the same tokens, so each access asks for that row too.
+template <class Memory>
+struct RowAccess {
+  Memory* data;
+  Strides strides;
+  DType dtype;
+  int dims;
+  int64_t ahead;  // From a row to the next piece's, in elements; 0 for no prefetch.
+
+  HWY_INLINE void read(int64_t start, float* row) const {
+    read_row(dtype, data, start, dims, row);
+    prefetch(start);
+  }
+
+  HWY_INLINE void write(int64_t start, const float* row) const {
+    write_row(dtype, data, start, dims, row);
+    prefetch(start);
+  }
+
+  HWY_INLINE void prefetch(int64_t start) const {
+    if (ahead == 0) return;
+    const int bytes = element_bytes(dtype);
+    const char* row = static_cast<const char*>(data) + (start + ahead) * bytes;
+    for (int byte = 0; byte < dims * bytes; byte += 64) __builtin_prefetch(row + byte, 0, 2);
+  }
+};
+
 // Walks a piece's rows without a division for each.
 class RowCursor {
  public:
@@ -252,6 +286,7 @@ class Worker {
       : problem_(problem),
         piece_(piece),
         sequence_(piece.sequence),
+        group_(problem.heads / problem.key_heads),
         tile_count_((piece.rows + tile_rows - 1) / tile_rows) {
     // An odd number of cache lines between rows spreads a column over all the cache's sets.
     keys_.stride = padded(problem.head_dim) | 16;
@@ -282,8 +317,8 @@ class Worker {
     // Blocks start at multiples of their length, so a tile meets the same ones in any piece.
     for (int start = begin / block_keys * block_keys; start < end; start += block_keys) {
       const Range block{std::max(start, begin), std::min(start + block_keys, end)};
-      read_block(problem_.key, problem_.head_dim, block, keys_);
-      read_block(problem_.value, problem_.value_dim, block, values_);
+      read_block(access(problem_.key, problem_.head_dim, 1), block, keys_);
+      read_block(access(problem_.value, problem_.value_dim, 1), block, values_);
       for (int index = 0; index < tile_count_; ++index) {
         attend<tile_vectors>(records_[index].tile, block);
       }
@@ -297,6 +332,14 @@ class Worker {
     Tile tile;
   };
   static constexpr int record_floats = sizeof(Record) / sizeof(float);
+
+  // `heads` of the tensor belong to each key head.
+  template <class Memory>
+  RowAccess<Memory> access(const Operand<Memory>& tensor, int dims, int heads) const {
+    const bool prefetches = piece_.is_whole_head && piece_.key_head + 1 < problem_.key_heads;
+    return {tensor.data, tensor.strides, problem_.dtype, dims,
+            prefetches ? heads * tensor.strides.head : 0};
+  }
 
   void open(Tile& tile) {
     const int first = RowCursor{problem_, piece_, tile.first_row}.query();
@@ -312,9 +355,13 @@ class Worker {
   void start_rows(const Tile& tile) const {
     Rows& rows = *tile.state = {};
     std::ranges::fill(rows.largest, std::numeric_limits<float>::lowest());
+    const bool has_head_features = problem_.alibi_slopes.data != nullptr ||
+                                   problem_.sinks.data != nullptr ||
+                                   problem_.dropout.probability > 0;
     RowCursor row{problem_, piece_, tile.first_row};
     for (int lane = 0; lane < tile.rows; ++lane, row.advance()) {
       rows.position[lane] = sequence_.position(row.query());
+      if (!has_head_features) continue;
       rows.slope[lane] = problem_.alibi_slopes.at(piece_.index, row.head(), 0) * log2_e;
       const float sink = problem_.sinks.at(piece_.index, row.head(), -infinity) * log2_e;
       if (sink != -infinity) {
@@ -332,31 +379,30 @@ class Worker {
 
   // Passes them through the key block, which is not yet in use. Spare lanes get zeros.
   void read_queries(const Tile& tile) const {
-    const int dims = problem_.head_dim;
+    const auto queries = access(problem_.query, problem_.head_dim, group_);
     const double unit = problem_.softcap > 0 ? 1.0 / problem_.softcap : std::numbers::log2e;
     const Floats scale = hn::Set(f32, static_cast<float>(problem_.scale * unit));
     RowCursor row{problem_, piece_, tile.first_row};
     for (int first = 0; first < tile.rows; first += lanes) {
       const int count = std::min(lanes, tile.rows - first);
       for (int lane = 0; lane < count; ++lane, row.advance()) {
-        const int64_t start = row_offset(problem_.query.strides, sequence_.batch,
-                                         sequence_.first_query + row.query(), row.head());
-        read_row(problem_.dtype, problem_.query.data, start, dims,
-                 keys_.data + lane * keys_.stride);
+        const int token = sequence_.first_query + row.query();
+        queries.read(row_offset(queries.strides, sequence_.batch, token, row.head()),
+                     keys_.data + lane * keys_.stride);
       }
       std::fill(keys_.data + count * keys_.stride, keys_.data + lanes * keys_.stride, 0.0F);
-      for (int dim = 0; dim < dims; dim += lanes) {
+      for (int dim = 0; dim < queries.dims; dim += lanes) {
         copy_transposed(keys_.data + dim, keys_.stride, scale,
                         tile.queries + dim * tile_rows + first, tile_rows);
       }
     }
   }
 
-  void read_block(const Operand<const void>& tensor, int dims, Range keys, Block block) const {
+  void read_block(const RowAccess<const void> tensor, Range keys, Block block) const {
     int64_t start = row_offset(tensor.strides, sequence_.batch, sequence_.first_key + keys.begin,
                                piece_.key_head);
     for (int key = 0; key < keys.end - keys.begin; ++key, start += tensor.strides.token) {
-      read_row(problem_.dtype, tensor.data, start, dims, block.data + key * block.stride);
+      tensor.read(start, block.data + key * block.stride);
     }
   }
 
@@ -390,6 +436,8 @@ class Worker {
 
   // Passes the results through the value block, which is no longer in use.
   void close(const Tile& tile) const {
+    const auto out = access(problem_.out, problem_.value_dim, group_);
+    const bool may_be_blind = tile.plain_keys.begin >= tile.plain_keys.end;
     const Floats kept = hn::Set(f32, 1 - problem_.dropout.probability);
     RowCursor row{problem_, piece_, tile.first_row};
     for (int first = 0; first < tile.rows; first += lanes) {
@@ -400,30 +448,29 @@ class Worker {
                         values_.stride);
       }
       for (int lane = first; lane < std::min(first + lanes, tile.rows); ++lane, row.advance()) {
-        write_result(row, *tile.state, lane, values_.data + (lane - first) * values_.stride);
+        float* result = values_.data + (lane - first) * values_.stride;
+        const bool blind = may_be_blind && sees_nothing(row.query());
+        if (blind) std::fill_n(result, out.dims, 0.0F);
+        const int token = sequence_.first_query + row.query();
+        out.write(row_offset(out.strides, sequence_.batch, token, row.head()), result);
+        if (problem_.log_sum_exp != nullptr) {
+          const int64_t line = int64_t{sequence_.batch} * problem_.heads + row.head();
+          problem_.log_sum_exp[line * problem_.query_tokens + token] =
+              blind ? infinity : tile.state->log_sum_exp(lane);
+        }
       }
     }
   }
 
-  HWY_INLINE void write_result(const RowCursor& row, const Rows& rows, int lane,
-                               float* result) const {
-    const Range keys = visible_keys(problem_, sequence_, row.query(), row.query());
-    const bool sees_nothing = keys.begin == keys.end;
-    if (sees_nothing) std::fill_n(result, problem_.value_dim, 0.0F);
-    const int token = sequence_.first_query + row.query();
-    const int64_t start = row_offset(problem_.out.strides, sequence_.batch, token, row.head());
-    write_row(problem_.out_dtype, problem_.out.data, start, problem_.value_dim, result);
-    if (problem_.log_sum_exp != nullptr) {
-      const int64_t line = int64_t{sequence_.batch} * problem_.heads + row.head();
-      problem_.log_sum_exp[line * problem_.query_tokens + token] =
-          sees_nothing ? infinity
-                       : rows.largest[lane] * std::numbers::ln2 + std::log(rows.sum[lane]);
-    }
+  bool sees_nothing(int query) const {
+    const Range keys = visible_keys(problem_, sequence_, query, query);
+    return keys.begin == keys.end;
   }
 
   const Problem& problem_;
   const Piece piece_;
   const Sequence sequence_;
+  const int group_;
   const int tile_count_;
   Block keys_{};
   Block values_{};

@@ -43,8 +43,8 @@ Piece Pieces::operator[](size_t number) const {
   // Last rows first: under a causal mask they see the most keys.
   const int64_t first_row = (per_head - 1 - within % per_head) * max_rows_;
   const int64_t rows = std::min<int64_t>(max_rows_, int64_t{sequence.queries} * group_ - first_row);
-  return {static_cast<int>(index), sequence, static_cast<int>(within / per_head), first_row,
-          static_cast<int>(rows)};
+  return {static_cast<int>(index), sequence,     static_cast<int>(within / per_head), first_row,
+          static_cast<int>(rows),  per_head == 1};
 }
 
 int useful_threads(const Problem& problem, int threads) {

@@ -16,6 +16,7 @@ struct Piece {
   int key_head;
   int64_t first_row;
   int rows;
+  bool is_whole_head;
 };
 
 class Pieces {
