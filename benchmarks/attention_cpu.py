@@ -16,11 +16,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import torch
-from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention as sdpa
-
 from octavo.attention import flash_attn_func, flash_attn_varlen_qkvpacked_func
 from octavo.attention.bert_padding import pad_input
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 ROUNDS = 7
 TARGET = 1.1

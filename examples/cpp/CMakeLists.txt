@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Attend LANGUAGES CXX)
 
 set(OCTAVO_ENGINES attention CACHE STRING "")
+set(OCTAVO_CUDA OFF CACHE STRING "")
 add_subdirectory(../.. octavo EXCLUDE_FROM_ALL)
 
 add_executable(attend attend.cc)

@@ -38,10 +38,8 @@ void clear_rows(const Problem& problem, Range tokens) {
 Backend choose_host_backend(const Problem& problem, Backend wanted) {
   if (wanted == Backend::reference) return wanted;
   if (wanted != Backend::automatic && wanted != Backend::cpu) {
-    throw Error{Code::invalid_argument,
-                concat("attention: the back end is ", to_string(wanted),
-                       ", but the tensors are on the CPU"),
-                "move them to the GPU"};
+    refuse(concat("the back end is ", to_string(wanted), ", but the tensors are on the CPU"),
+           "move them to the GPU");
   }
   if (!has_cpu_kernel) {
     throw Error{Code::unsupported, "attention: this build has no CPU kernel",
@@ -108,8 +106,8 @@ Backend forward(const Inputs& inputs, const Outputs& outputs, const Options& opt
                 const Execution& execution) {
   const Problem problem = validate(inputs, outputs, options);
   if (execution.cuda_device < -1) {
-    throw Error{Code::invalid_argument, concat("attention: cuda_device is ", execution.cuda_device),
-                "give a GPU's number, or -1 for the CPU"};
+    refuse(concat("cuda_device is ", execution.cuda_device),
+           "give a GPU's number, or -1 for the CPU");
   }
   return execution.cuda_device >= 0 ? gpu_forward(problem, execution)
                                     : host_forward(problem, execution);

@@ -122,8 +122,8 @@ bool has_driver() {
 Backend gpu_forward(const Problem& problem, const Execution& execution) {
   const std::vector<CudaDevice>& devices = cuda().devices;
   if (execution.cuda_device >= std::ssize(devices)) {
-    throw Error{Code::invalid_argument, concat("attention: cuda_device is ", execution.cuda_device),
-                concat("this process sees ", devices.size(), " GPUs, numbered from 0")};
+    refuse(concat("cuda_device is ", execution.cuda_device),
+           concat("this process sees ", devices.size(), " GPUs, numbered from 0"));
   }
   const CudaBackend& backend =
       choose_backend(problem, devices[execution.cuda_device], execution.backend);

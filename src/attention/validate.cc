@@ -16,10 +16,6 @@ constexpr const char* key_name = "key (k)";
 constexpr const char* value_name = "value (v)";
 constexpr int64_t max_count = std::numeric_limits<int>::max() - 1;  // Of sequences, or of heads.
 
-[[noreturn]] void refuse(const std::string& cause, const std::string& remedy) {
-  throw Error{Code::invalid_argument, "attention: " + cause, remedy};
-}
-
 void check_range(const char* name, const char* what, int64_t value, int64_t low, int64_t high) {
   if (value < low || value > high) {
     refuse(concat(name, what, " is ", value), concat("it must be from ", low, " to ", high));
@@ -212,6 +208,10 @@ void check_aligned(const char* name, const Operand<Memory>& tensor, DType dtype)
 }
 
 }  // namespace
+
+void refuse(const std::string& cause, const std::string& remedy) {
+  throw Error{Code::invalid_argument, "attention: " + cause, remedy};
+}
 
 Problem validate(const Inputs& inputs, const Outputs& outputs, const Options& options) {
   Problem problem{};

@@ -6,6 +6,9 @@
 
 namespace octavo::attention {
 
+// Throws invalid_argument.
+[[noreturn]] void refuse(const std::string& cause, const std::string& remedy);
+
 // Reads no tensor, so it serves every device. The output may turn out to have no elements.
 Problem validate(const Inputs& inputs, const Outputs& outputs, const Options& options);
 

@@ -27,6 +27,8 @@ ARCHITECTURES = {
     "modernbert": SIZES | {"local_attention": 8, "cls_token_id": 1, "sep_token_id": 2},
     "llama": DECODER,
     "gemma2": DECODER | {"sliding_window": 6, "attn_logit_softcapping": 0.5},
+    "phimoe": DECODER
+    | {"sliding_window": 6, "num_local_experts": 2},  # Only its mask has the window.
     "gpt_oss": DECODER | {"sliding_window": 6, "num_local_experts": 1, "num_experts_per_tok": 1},
 }
 MASKS = {
@@ -87,6 +89,19 @@ def test_decoding_with_a_cache(kernel, name, padding, cache):
         return torch.cat(steps, dim=1)[mask.bool()]
 
     assert_like_eager(build(name, kernel), kernel, decode)
+
+
+@pytest.mark.parametrize("cache", ["dynamic", "static"])
+def test_generate(kernel, cache):
+    ids, mask = batch(kernel, "left")
+    options = {"cache_implementation": cache, "disable_compile": True, "max_new_tokens": 3}
+    options |= {"output_logits": True, "return_dict_in_generate": True}
+
+    def logits(model):
+        forced = {"prefix_allowed_tokens_fn": lambda *_: [5]}  # Rounding cannot change the text.
+        return torch.stack(model.generate(ids, attention_mask=mask, **options, **forced).logits)
+
+    assert_like_eager(build("llama", kernel, transformers.AutoModelForCausalLM), kernel, logits)
 
 
 def test_sequences_packed_by_position_ids(kernel):

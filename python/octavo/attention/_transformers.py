@@ -1,14 +1,10 @@
 """attn_implementation="octavo" for transformers.
 
-transformers calls `describe_mask` once a pass and hands its result to `attend` in every layer. The
-result is None, or a tensor with four axes, which transformers passes on untouched:
-
-- int32 (2, 1, 1, batch): each row's first key and its end. The tensors are read in place.
-- int64 (batch, 1, 1, keys): segments, for the masks that no ranges describe. They are copied.
+transformers calls `describe_mask` once a pass, and hands its result to `attend` in every layer.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,6 +16,21 @@ from octavo.attention._call import Call
 from octavo.attention._segments import attend_segments
 
 Pattern = Callable[..., Tensor]  # Whether (row, head, query, key) is visible, padding aside.
+
+
+class OctavoMask(NamedTuple):
+    """It is no tensor, so a model that applies masks by itself fails and cannot misread it."""
+
+    causal: bool
+    reach: int  # Of the window, to each side; -1 for none.
+    key_begins: Tensor | None = None  # With these two, the tensors are read in place.
+    key_ends: Tensor | None = None
+    segments: Tensor | None = None  # For what no ranges describe; see attend_segments.
+
+    @property
+    def ndim(self) -> int:
+        """transformers leaves a mask with four axes alone."""
+        return 4
 
 
 def register() -> None:
@@ -37,7 +48,7 @@ def attend(
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    attention_mask: Tensor | None,
+    attention_mask: OctavoMask | Tensor | None,
     dropout: float = 0.0,
     scaling: float | None = None,
     sliding_window: int | None = None,
@@ -54,20 +65,24 @@ def attend(
     if torch.is_autocast_enabled(query.device.type):  # Norms and rotations may leave float32.
         dtype = torch.get_autocast_dtype(query.device.type)
         query, key, value = query.to(dtype), key.to(dtype), value.to(dtype)
-    causal = getattr(module, "is_causal", True) if is_causal is None else is_causal
-    reach = -1 if sliding_window is None else sliding_window - 1
-    tensors = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
-    call = Call(*tensors, scaling, causal, reach, reach, softcap or 0.0, dropout, sinks=s_aux)
-
     mask = attention_mask
-    if mask is None:
-        return _torch.attend(call, False)[0], None
-    if mask.dtype == torch.int32 and mask.shape == (2, 1, 1, len(query)):
-        ranged = call._replace(key_begins=mask[0, 0, 0], key_ends=mask[1, 0, 0])
-        return _torch.attend(ranged, False)[0], None
-    if mask.is_floating_point() or len(mask) != len(query) or mask.shape[1:-1] not in ((), (1, 1)):
+    if not isinstance(mask, OctavoMask):
+        causal = getattr(module, "is_causal", True) if is_causal is None else is_causal
+        reach = -1 if sliding_window is None else sliding_window - 1
+        mask = OctavoMask(causal, reach, segments=None if mask is None else _padding(mask, key))
+    tensors = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+    options = scaling, mask.causal, mask.reach, mask.reach, softcap or 0.0, dropout
+    call = Call(*tensors, *options, sinks=s_aux, key_begins=mask.key_begins, key_ends=mask.key_ends)
+    if mask.segments is not None:
+        return attend_segments(call, mask.segments), None
+    return _torch.attend(call, False)[0], None
+
+
+def _padding(mask: Tensor, key: Tensor) -> Tensor:
+    """The segments of a mask that the model made by itself."""
+    if mask.is_floating_point() or mask.shape != (len(key), key.shape[2]):
         raise _unsupported(f"a {mask.dtype} mask of the shape {tuple(mask.shape)}")
-    return attend_segments(call, mask.flatten(1).long()), None
+    return mask.bool().long()
 
 
 def describe_mask(
@@ -75,22 +90,25 @@ def describe_mask(
     q_length: int,
     kv_length: int,
     mask_function: Pattern,
-    attention_mask: Tensor | None = None,
+    attention_mask: OctavoMask | Tensor | None = None,
     q_offset: int | Tensor = 0,
     kv_offset: int = 0,
     **others: Any,
-) -> Tensor | None:
+) -> OctavoMask | None:
+    if isinstance(attention_mask, OctavoMask):  # `generate` made it ahead of the pass.
+        return attention_mask
     causal = "allow_is_bidirectional_skip" not in others
     window = others.get("local_size")
     chunk = getattr(others.get("config"), "attention_chunk_size", None)
     if others.get("use_vmap") or (window and window == chunk and kv_offset + kv_length > chunk):
         raise _unsupported("a mask other than a causal one, a window or padding")
+    mask = OctavoMask(causal, -1 if window is None else window - causal)
     plain = (masking_utils.causal_mask_function, masking_utils.bidirectional_mask_function)
     fills_keys = not causal or (
         isinstance(q_offset, int) and q_offset + q_length == kv_offset + kv_length
     )
     if attention_mask is None and mask_function in plain and fills_keys:
-        return None
+        return mask if causal else None
 
     # A static cache has room after the last query, which nothing may read.
     keys = min(int(q_offset) + q_length - kv_offset, kv_length) if causal else kv_length
@@ -103,10 +121,9 @@ def describe_mask(
         if starts.any():
             if keys != q_length:
                 raise _unsupported("several sequences in a row, together with a cache")
-            return (torch.nn.functional.pad(starts.cumsum(1), (1, 0)).add(1) * real)[:, None, None]
-    if keys == kv_length and real.all():
-        return None
-    return _describe_padding(real, causal, windowed=window is not None)
+            numbers = torch.nn.functional.pad(starts.cumsum(1), (1, 0)) + 1
+            return mask._replace(segments=numbers * real)
+    return mask if keys == kv_length and real.all() else _with_padding(mask, real)
 
 
 def _sequence_starts(
@@ -123,7 +140,7 @@ def _sequence_starts(
     return ~looks_back
 
 
-def _describe_padding(real: Tensor, causal: bool, windowed: bool) -> Tensor:
+def _with_padding(mask: OctavoMask, real: Tensor) -> OctavoMask:
     keys = real.shape[1]
     begins = (real.cumsum(1) == 0).sum(1)
     ends = begins + real.sum(1)
@@ -131,8 +148,8 @@ def _describe_padding(real: Tensor, causal: bool, windowed: bool) -> Tensor:
     has_gaps = (real & (columns >= ends[:, None])).any()
     # A range's end also places the queries. A causal mask hides later padding without it; a window
     # that looks ahead needs both.
-    if has_gaps or (windowed and not causal and (ends < keys).any()):
-        return real.long()[:, None, None]
-    if causal:
+    if has_gaps or (mask.reach >= 0 and not mask.causal and (ends < keys).any()):
+        return mask._replace(segments=real.long())
+    if mask.causal:
         ends = torch.full_like(ends, keys)
-    return torch.stack([begins, ends]).int()[:, None, None]
+    return mask._replace(key_begins=begins.int(), key_ends=ends.int())
