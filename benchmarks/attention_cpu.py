@@ -45,7 +45,7 @@ def batch_case(
     batch: int, tokens: int, heads: int, dim: int, causal: bool, dtype: torch.dtype = torch.float32
 ) -> Case:
     q, k, v = torch.randn(3, batch, tokens, heads, dim, dtype=dtype)
-    heads_first = [x.transpose(1, 2) for x in (q, k, v)]
+    heads_first = q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
     kind = str(dtype).removeprefix("torch.")
     return Case(
         f"{kind} {batch} x {tokens}, {heads} heads of {dim}{', causal' * causal}",

@@ -26,7 +26,7 @@ def register_transformers() -> None:
 
 def register_as_flash_attn() -> None:
     """Makes `import flash_attn` give Octavo's functions in this process."""
-    if _Finder in sys.meta_path:  # type: ignore[comparison-overlap]
+    if _Finder in sys.meta_path:
         return
     if "flash_attn" in sys.modules:
         cause = "attention: flash_attn has already been imported"

@@ -44,7 +44,7 @@ def scaled_dot_product_attention(
             k, v = k[:, : q.shape[1]], v[:, : q.shape[1]]
     call = Call(q, k, v, scale, False, -1, right, 0.0, dropout_p)
     if attn_mask is None:
-        out = _torch.attend(call, False)[0].transpose(1, 2)
+        out = _torch.output(call).transpose(1, 2)
     else:
         out = _attend_masked(call, _key_mask(attn_mask, shape, k.shape[1], is_causal))
     return out if len(shape) == 4 else out.reshape(*shape[:-1], out.shape[-1])
@@ -96,4 +96,4 @@ def _attend_masked(call: Call, mask: Tensor) -> Tensor:
         rows = torch.arange(len(mask), device=mask.device)[:, None]
         call = call._replace(k=call.k[rows, order], v=call.v[rows, order])
     ends = mask.sum(dim=1, dtype=torch.int32)
-    return _torch.attend(call._replace(key_ends=ends), False)[0].transpose(1, 2)
+    return _torch.output(call._replace(key_ends=ends)).transpose(1, 2)

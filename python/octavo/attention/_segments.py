@@ -31,7 +31,7 @@ def attend_segments(call: Call, segments: Tensor) -> Tensor:
         max_seqlen_k=most_keys,
     )
     rows, columns = query_places
-    return pad_input(_torch.attend(packed, False)[0], rows * queries + columns, batch, queries)
+    return pad_input(_torch.output(packed), rows * queries + columns, batch, queries)
 
 
 def _pack(segments: Tensor, per_row: int) -> tuple[tuple[Tensor, ...], Tensor, int]:

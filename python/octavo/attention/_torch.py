@@ -68,6 +68,11 @@ def attend(call: Call, details: bool) -> Results:
     return _filled(call.q, results) if details else results
 
 
+def output(call: Call) -> Tensor:
+    out: Tensor = attend(call, False)[0]
+    return out
+
+
 def _empty_output(q: Tensor, v: Tensor) -> Tensor:
     if q.is_contiguous() and q.itemsize > 1 and q.shape[-1] == v.shape[-1]:
         return torch.empty_like(q)  # Takes a microsecond less than naming the shape.
@@ -93,7 +98,9 @@ def _needs_dispatcher(call: Call) -> bool:
 
 
 def _has_tangent(field: object) -> bool:
-    return isinstance(field, Tensor) and forward_ad.unpack_dual(field).tangent is not None
+    if not isinstance(field, Tensor):
+        return False
+    return forward_ad.unpack_dual(field).tangent is not None  # type: ignore[no-untyped-call]
 
 
 def _no_gradient() -> Error:

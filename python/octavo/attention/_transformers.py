@@ -15,7 +15,8 @@ from octavo.attention import _torch
 from octavo.attention._call import Call
 from octavo.attention._segments import attend_segments
 
-Pattern = Callable[..., Tensor]  # Whether (row, head, query, key) is visible, padding aside.
+Pattern = Callable[..., Any]  # Whether (row, head, query, key) is visible, padding aside.
+_PLAIN_PATTERNS = (masking_utils.causal_mask_function, masking_utils.bidirectional_mask_function)
 
 
 class OctavoMask(NamedTuple):
@@ -70,12 +71,12 @@ def attend(
         causal = getattr(module, "is_causal", True) if is_causal is None else is_causal
         reach = -1 if sliding_window is None else sliding_window - 1
         mask = OctavoMask(causal, reach, segments=None if mask is None else _padding(mask, key))
-    tensors = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+    q, k, v = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
     options = scaling, mask.causal, mask.reach, mask.reach, softcap or 0.0, dropout
-    call = Call(*tensors, *options, sinks=s_aux, key_begins=mask.key_begins, key_ends=mask.key_ends)
+    call = Call(q, k, v, *options, sinks=s_aux, key_begins=mask.key_begins, key_ends=mask.key_ends)
     if mask.segments is not None:
         return attend_segments(call, mask.segments), None
-    return _torch.attend(call, False)[0], None
+    return _torch.output(call), None
 
 
 def _padding(mask: Tensor, key: Tensor) -> Tensor:
@@ -103,11 +104,10 @@ def describe_mask(
     if others.get("use_vmap") or (window and window == chunk and kv_offset + kv_length > chunk):
         raise _unsupported("a mask other than a causal one, a window or padding")
     mask = OctavoMask(causal, -1 if window is None else window - causal)
-    plain = (masking_utils.causal_mask_function, masking_utils.bidirectional_mask_function)
     fills_keys = not causal or (
         isinstance(q_offset, int) and q_offset + q_length == kv_offset + kv_length
     )
-    if attention_mask is None and mask_function in plain and fills_keys:
+    if attention_mask is None and mask_function in _PLAIN_PATTERNS and fills_keys:
         return mask if causal else None
 
     # A static cache has room after the last query, which nothing may read.
@@ -116,7 +116,7 @@ def describe_mask(
     if attention_mask is not None:
         given = attention_mask[:, kv_offset : kv_offset + keys]
         real &= torch.nn.functional.pad(given, (0, keys - given.shape[1]))
-    if mask_function not in plain and q_length > 1:
+    if mask_function not in _PLAIN_PATTERNS and q_length > 1:
         starts = _sequence_starts(mask_function, real, int(q_offset), q_length, causal)
         if starts.any():
             if keys != q_length:
@@ -133,7 +133,7 @@ def _sequence_starts(
     rows = torch.arange(len(real), device=real.device)[:, None]
     head = rows.new_zeros(())
     earlier = torch.arange(first, first + queries - 1, device=real.device)[None]
-    looks_back = pattern(rows, head, earlier + 1, earlier).expand(len(real), -1)
+    looks_back: Tensor = pattern(rows, head, earlier + 1, earlier).expand(len(real), -1)
     looks_ahead = pattern(rows, head, earlier, earlier + 1)
     if (looks_ahead != (looks_back & (not causal))).any():
         raise _unsupported("a mask that is causal only in parts")

@@ -121,7 +121,7 @@ def flash_attn_qkvpacked_func(
     alibi_slopes: Array | None = None,
     deterministic: bool = False,
     return_attn_probs: bool = False,
-    **extras: Array | None,
+    **extras: Array,
 ) -> Any:
     """`flash_attn_func` on one (batch, tokens, 3, heads, dim) array."""
     q, k, v = _unstack("qkv", qkv, 3, ("batch", "tokens"))
@@ -140,7 +140,7 @@ def flash_attn_kvpacked_func(
     alibi_slopes: Array | None = None,
     deterministic: bool = False,
     return_attn_probs: bool = False,
-    **extras: Array | None,
+    **extras: Array,
 ) -> Any:
     """`flash_attn_func` with keys and values in one (batch, tokens, 2, heads, dim) array."""
     k, v = _unstack("kv", kv, 2, ("batch", "tokens"))
@@ -160,13 +160,13 @@ def flash_attn_varlen_qkvpacked_func(
     alibi_slopes: Array | None = None,
     deterministic: bool = False,
     return_attn_probs: bool = False,
-    **extras: Array | None,
+    **extras: Array,
 ) -> Any:
     """`flash_attn_varlen_func` on one (total tokens, 3, heads, dim) array."""
     q, k, v = _unstack("qkv", qkv, 3, ("total tokens",))
-    packing = cu_seqlens, cu_seqlens, max_seqlen, max_seqlen
+    packed = q, k, v, cu_seqlens, cu_seqlens, max_seqlen, max_seqlen
     tail = dropout_p, softmax_scale, causal, window_size, softcap, alibi_slopes, deterministic
-    return flash_attn_varlen_func(q, k, v, *packing, *tail, return_attn_probs, **extras)
+    return flash_attn_varlen_func(*packed, *tail, return_attn_probs, **extras)
 
 
 def flash_attn_varlen_kvpacked_func(
@@ -184,10 +184,10 @@ def flash_attn_varlen_kvpacked_func(
     alibi_slopes: Array | None = None,
     deterministic: bool = False,
     return_attn_probs: bool = False,
-    **extras: Array | None,
+    **extras: Array,
 ) -> Any:
     """`flash_attn_varlen_func` with keys and values in one (total tokens, 2, heads, dim) array."""
     k, v = _unstack("kv", kv, 2, ("total tokens",))
-    packing = cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k
+    packed = q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k
     tail = dropout_p, softmax_scale, causal, window_size, softcap, alibi_slopes, deterministic
-    return flash_attn_varlen_func(q, k, v, *packing, *tail, return_attn_probs, **extras)
+    return flash_attn_varlen_func(*packed, *tail, return_attn_probs, **extras)
