@@ -1,0 +1,94 @@
+// Products of 64 rows, which a group of four warps queues on the tensor cores.
+#pragma once
+
+#include <type_traits>
+
+#include "attention/cuda/hopper/tile.cuh"
+#include "attention/cuda/hopper/wgmma.cuh"
+
+namespace octavo::attention::cuda::hopper {
+
+inline constexpr int group_warps = 4;
+inline constexpr int group_threads = group_warps * warp_threads;
+inline constexpr int group_rows = group_warps * warp_rows;
+
+// The tensor cores' description of a tile, from `offset` bytes on. Its fields count 16 bytes.
+template <class Tile>
+OCTAVO_DEVICE uint64_t describe(const Tile& tile, int offset) {
+  constexpr uint32_t between_panels = Tile::panel_bytes / 16;
+  constexpr uint64_t between_eight_rows = 8 * Tile::panel_row_bytes / 16;
+  constexpr uint64_t swizzle = Tile::panel_row_bytes == 128 ? 1 : 2;
+  const uint32_t start = (tile.address() & 0x3ffff) / 16;
+  return swizzle << 62 | between_eight_rows << 32 | (start + (between_panels << 16) + offset / 16);
+}
+
+// Bytes 32 * step and on of every row.
+template <class Tile>
+OCTAVO_DEVICE uint64_t describe_columns(const Tile& tile, int step) {
+  constexpr int steps = Tile::panel_row_bytes / 32;
+  return describe(tile, step / steps * Tile::panel_bytes + step % steps * 32);
+}
+
+// Keeps the compiler from moving the registers' other uses across this point.
+template <int Columns>
+OCTAVO_DEVICE void pin(Fragment<Columns>& fragment) {
+#pragma unroll
+  for (int i = 0; i < fragment.size; ++i) asm volatile("" : "+f"(fragment[i])::"memory");
+}
+
+OCTAVO_DEVICE void begin_product() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+OCTAVO_DEVICE void end_product() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+// Waits for the product into `result`, after which `Later` others were queued.
+template <int Later, int Columns>
+OCTAVO_DEVICE void await(Fragment<Columns>& result) {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Later) : "memory");
+  pin(result);
+}
+
+// result = left right^T
+template <DType Type, int Columns, int Depth>
+OCTAVO_DEVICE void multiply_transposed(Fragment<Columns>& result,
+                                       const Tile<Type, group_rows, Depth>& left,
+                                       const Tile<Type, Columns, Depth>& right) {
+  using Suffix = std::conditional_t<element_bytes(Type) == 1, NoFlags, NeitherTransposed>;
+  begin_product();
+#pragma unroll
+  for (int step = 0; step < Depth * element_bytes(Type) / 32; ++step) {
+    Wgmma<Columns>::template run<Type, Suffix>(result, describe_columns(left, step),
+                                              describe_columns(right, step), step > 0);
+  }
+  end_product();
+}
+
+// result = left right^T, or result += left right^T
+template <DType Type, int Columns, int Depth>
+OCTAVO_DEVICE void multiply_transposed(Fragment<Columns>& result,
+                                       const PackedFragment<Type, Depth>& left,
+                                       const Tile<Type, Columns, Depth>& right, bool add = false) {
+  using Suffix = std::conditional_t<element_bytes(Type) == 1, NoFlags, RightPlain>;
+  begin_product();
+#pragma unroll
+  for (int step = 0; step < left.size / 4; ++step) {
+    Wgmma<Columns>::template run<Type, Suffix>(result, left.words + 4 * step,
+                                              describe_columns(right, step), add || step > 0);
+  }
+  end_product();
+}
+
+// result = left right, or result += left right
+template <DType Type, int Columns, int Depth>
+OCTAVO_DEVICE void multiply(Fragment<Columns>& result, const PackedFragment<Type, Depth>& left,
+                            const Tile<Type, Depth, Columns>& right, bool add) {
+  static_assert(element_bytes(Type) == 2, "the tensor cores transpose only 16-bit operands");
+  constexpr int step_bytes = 16 * Tile<Type, Depth, Columns>::panel_row_bytes;
+  begin_product();
+#pragma unroll
+  for (int step = 0; step < left.size / 4; ++step) {
+    Wgmma<Columns>::template run<Type, RightTransposed>(
+        result, left.words + 4 * step, describe(right, step * step_bytes), add || step > 0);
+  }
+  end_product();
+}
+
+}  // namespace octavo::attention::cuda::hopper

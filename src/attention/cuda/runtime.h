@@ -1,0 +1,42 @@
+// The host's side of a launch: errors, the current device, and what is kept for each device.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace octavo::attention::cuda {
+
+// Both throw std::runtime_error, with words that begin "cannot `action`".
+void check(cudaError_t status, const char* action);
+void check(CUresult status, const char* action);
+
+// The module does not link the driver, so that it loads on a machine without one.
+void* driver_function(const char* name);
+
+// Makes a device current until the end of the scope.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  CUcontext previous_ = nullptr;
+};
+
+// Where a kernel is to run. The device is current.
+struct Target {
+  int device;
+  cudaStream_t stream;
+};
+
+int count_multiprocessors(const Target& target);
+
+// A word of device memory that holds zero, for the next kernel on this stream alone, which must
+// leave it zero. Null once a process has used 262,144 streams and captured launches on one device.
+uint32_t* borrow_counter(const Target& target);
+
+}  // namespace octavo::attention::cuda

@@ -1,0 +1,145 @@
+// Cuts a call into work items, each some query rows of one head, and deals them out to persistent
+// blocks.
+#pragma once
+
+#include "attention/cuda/warp.cuh"
+
+namespace octavo::attention::cuda {
+
+struct Schedule {
+  int items;          // When packed, this counts up to one empty item for each sequence and head.
+  int grouped_keys;   // Heads are taken together until they hold this many keys.
+  uint32_t* counter;  // Zero before and after a launch. Null: blocks take items in rotation.
+};
+
+struct Work {
+  Sequence sequence;
+  int sequence_index;
+  int head;
+  int key_head;
+  int first_row;  // Among the sequence's queries.
+  Range keys;     // Those that any of the rows can see.
+  int tiles;      // Of keys, counted from keys.begin. 0 says that no work is left.
+  float scale;    // With the descales of query and key.
+  float slope;
+  float sink;       // Minus infinity: none.
+  float out_scale;  // The value's descale, and dropout's correction.
+};
+
+// Packed sequence s starts at this row tile of an imaginary tensor in which every sequence starts a
+// new tile. That wastes at most one tile a sequence, and needs no prefix sum.
+OCTAVO_HOST_DEVICE int64_t first_packed_tile(int first_token, int sequence, int rows) {
+  return int64_t{first_token / rows} + sequence;
+}
+
+inline int64_t count_items(const Problem& problem, int rows) {
+  const int64_t row_tiles = problem.query_offsets != nullptr
+                                ? first_packed_tile(problem.query_tokens, problem.sequences, rows)
+                                : int64_t{problem.batch} * divide_up(problem.query_tokens, rows);
+  return row_tiles * problem.heads;
+}
+
+// A whole warp runs this, with the same result in every lane.
+template <int Rows, int Keys>
+class Scheduler {
+ public:
+  OCTAVO_DEVICE Scheduler(const Problem& problem, const Schedule& schedule)
+      : problem_(problem), schedule_(schedule) {}
+
+  OCTAVO_DEVICE Work next() {
+    Work work{};
+    do {
+      advance();
+      if (item_ >= schedule_.items) return work;
+    } while (!locate(work));
+    const int last_row = min(work.first_row + Rows, work.sequence.queries) - 1;
+    work.key_head = work.head / (problem_.heads / problem_.key_heads);
+    work.keys = visible_keys(problem_, work.sequence, work.first_row, last_row);
+    work.tiles = max(1, divide_up(work.keys.end - work.keys.begin, Keys));
+    work.scale = problem_.scale * problem_.query_descale.at(work.sequence_index, work.key_head, 1) *
+                 problem_.key_descale.at(work.sequence_index, work.key_head, 1);
+    work.slope = problem_.alibi_slopes.at(work.sequence_index, work.head, 0);
+    work.sink = problem_.sinks.at(work.sequence_index, work.head, -infinity);
+    work.out_scale = __fdividef(problem_.value_descale.at(work.sequence_index, work.key_head, 1),
+                                1 - problem_.dropout.probability);
+    return work;
+  }
+
+ private:
+  struct Place {
+    int head;
+    int row_tile;
+  };
+
+  // Every item is followed by one draw, so the counter wraps to zero with the launch's last draw.
+  OCTAVO_DEVICE void advance() {
+    if (item_ < 0) {
+      item_ = blockIdx.x;
+    } else if (schedule_.counter == nullptr) {
+      item_ += gridDim.x;
+    } else {
+      if (lane() == 0) item_ = gridDim.x + atomicInc(schedule_.counter, schedule_.items - 1);
+      item_ = uniform(item_);
+    }
+  }
+
+  // Heads come in groups whose keys share the L2 cache. A group's last rows, which see the most
+  // keys when causal, come first, and the last group is a whole one: so blocks finish together.
+  OCTAVO_DEVICE Place place(uint32_t item, uint32_t heads, uint32_t row_tiles, int keys) const {
+    const uint32_t sharing = problem_.heads / problem_.key_heads;
+    const uint32_t key_heads = clamped(schedule_.grouped_keys / max(keys, 1), 1, heads / sharing);
+    const uint32_t group = key_heads * sharing;
+    const uint32_t from_end = heads * row_tiles - 1 - item;
+    const uint32_t first_head = from_end / (group * row_tiles) * group;
+    const uint32_t within = from_end - first_head * row_tiles;
+    const uint32_t size = min(group, heads - first_head);
+    return {static_cast<int>(first_head + within % size), static_cast<int>(within / size)};
+  }
+
+  OCTAVO_DEVICE int first_item_of(int sequence) const {
+    const int token = clamped(problem_.query_offsets[sequence], 0, problem_.query_tokens);
+    return static_cast<int>(first_packed_tile(token, sequence, Rows)) * problem_.heads;
+  }
+
+  // Items only grow, so the search goes on from the last sequence, 32 at a time.
+  OCTAVO_DEVICE void find_packed_sequence() {
+    int passed;
+    do {
+      const int candidate = sequence_ + 1 + lane();
+      const bool begun = candidate < problem_.sequences && first_item_of(candidate) <= item_;
+      passed = __popc(__ballot_sync(all_lanes, begun));
+      sequence_ += passed;
+    } while (passed == warp_threads);
+  }
+
+  // False for an empty item.
+  OCTAVO_DEVICE bool locate(Work& work) {
+    Place found;
+    if (problem_.query_offsets == nullptr) {
+      found = place(item_, problem_.batch * problem_.heads, divide_up(problem_.query_tokens, Rows),
+                    problem_.key_tokens);
+      sequence_ = found.head / problem_.heads;
+      found.head %= problem_.heads;
+      work.sequence = sequence_at(problem_, sequence_);
+    } else {
+      if (problem_.sequences == 0) return false;
+      find_packed_sequence();
+      work.sequence = sequence_at(problem_, sequence_);
+      const int item = item_ - first_item_of(sequence_);
+      const int row_tiles = divide_up(work.sequence.queries, Rows);
+      if (item < 0 || item >= row_tiles * problem_.heads) return false;
+      found = place(item, problem_.heads, row_tiles, work.sequence.keys);
+    }
+    work.sequence_index = sequence_;
+    work.head = found.head;
+    work.first_row = found.row_tile * Rows;
+    return true;
+  }
+
+  const Problem& problem_;
+  const Schedule& schedule_;
+  int item_ = -1;
+  int sequence_ = 0;
+};
+
+}  // namespace octavo::attention::cuda

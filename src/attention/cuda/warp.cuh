@@ -1,0 +1,110 @@
+// Instructions that every generation of GPU has, and the layout of a warp's accumulators.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <limits>
+
+#include "attention/problem.h"
+
+#define OCTAVO_DEVICE __device__ __forceinline__
+
+namespace octavo::attention::cuda {
+
+inline constexpr int warp_threads = 32;
+inline constexpr int warp_rows = 16;
+inline constexpr uint32_t all_lanes = 0xffffffff;
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+inline constexpr float log2_e = 1.4426950408889634F;
+inline constexpr float ln_2 = 0.6931471805599453F;
+
+OCTAVO_HOST_DEVICE constexpr int element_bytes(DType dtype) {
+  return dtype == DType::float8_e4m3 ? 1 : 2;
+}
+
+OCTAVO_HOST_DEVICE constexpr int divide_up(int count, int size) {
+  return (count + size - 1) / size;
+}
+
+OCTAVO_DEVICE int lane() { return threadIdx.x % warp_threads; }
+
+// Tells the compiler that all lanes hold the same value, which frees it to use uniform registers.
+OCTAVO_DEVICE int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
+
+// A thread's share of 16 rows of a product, as the tensor cores deal it out: two rows, 8 apart, and
+// in every 8 columns two neighbours. Four consecutive lanes, a quad, hold the same rows.
+template <int Columns>
+struct Fragment {
+  static constexpr int size = Columns / 2;
+  float values[size];
+
+  static OCTAVO_DEVICE constexpr int half_of(int index) { return index / 2 % 2; }
+  // Counted from first_column().
+  static OCTAVO_DEVICE constexpr int column_of(int index) { return index / 4 * 8 + index % 2; }
+
+  OCTAVO_DEVICE float& operator[](int index) { return values[index]; }
+  OCTAVO_DEVICE float operator[](int index) const { return values[index]; }
+
+  OCTAVO_DEVICE void scale_rows(const float (&factors)[2]) {
+#pragma unroll
+    for (int i = 0; i < size; ++i) values[i] *= factors[half_of(i)];
+  }
+};
+
+OCTAVO_DEVICE int row_of_half(int half) { return lane() / 4 + 8 * half; }
+OCTAVO_DEVICE int first_column() { return lane() % 4 * 2; }
+
+// A thread's share of 16 rows of a product's left operand. Four words are 32 bytes of each row.
+template <DType Type, int Columns>
+struct PackedFragment {
+  static constexpr int size = Columns * element_bytes(Type) / 8;
+  uint32_t words[size];
+};
+
+OCTAVO_DEVICE float quad_max(float value) {
+  value = fmaxf(value, __shfl_xor_sync(all_lanes, value, 1));
+  return fmaxf(value, __shfl_xor_sync(all_lanes, value, 2));
+}
+
+OCTAVO_DEVICE float quad_sum(float value) {
+  value += __shfl_xor_sync(all_lanes, value, 1);
+  return value + __shfl_xor_sync(all_lanes, value, 2);
+}
+
+OCTAVO_DEVICE float fast_exp2(float value) {
+  asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+OCTAVO_DEVICE float fast_tanh(float value) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+// Rounds two values into the low bits of a word.
+template <DType Type>
+OCTAVO_DEVICE uint32_t pack(float first, float second) {
+  uint32_t word;
+  if constexpr (Type == DType::float16) {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+  } else {
+    static_assert(Type == DType::bfloat16);
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+  }
+  return word;
+}
+
+OCTAVO_DEVICE uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Reads four matrices of 8 rows by 16 bytes. Each lane names one row.
+OCTAVO_DEVICE void load_matrices(uint32_t* words, uint32_t row_address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(row_address)
+               : "memory");
+}
+
+}  // namespace octavo::attention::cuda
