@@ -1,4 +1,4 @@
-// Finishes rows, and writes them from registers to global memory.
+// The end of a row: its normalisation and its log-sum-exp.
 #pragma once
 
 #include "attention/cuda/scores.cuh"
@@ -17,47 +17,24 @@ OCTAVO_DEVICE float& log_sum_exp_at(const Problem& problem, int batch, int token
   return problem.log_sum_exp[(int64_t{batch} * problem.heads + head) * problem.query_tokens + token];
 }
 
-// Divides the rows by their sums, and writes the log-sum-exp.
-template <int Dim, class Softmax>
-OCTAVO_DEVICE void normalize(Fragment<Dim>& out, const Softmax& softmax, const WarpRows& rows) {
+// Writes the log-sum-exp, and gives the factors that turn the accumulated rows into the result.
+template <class Softmax>
+OCTAVO_DEVICE void finish_rows(float (&factors)[2], const Softmax& softmax, const float (&sums)[2],
+                               const WarpRows& rows) {
   const Problem& problem = rows.problem;
   const Work& work = rows.work;
-  float factors[2];
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const RowTotal total = softmax.total(half, work.sink);
-    factors[half] = total.factor * work.out_scale;
-    const int query = rows.query(half);
-    if (problem.log_sum_exp != nullptr && first_column() == 0 && query < work.sequence.queries) {
-      log_sum_exp_at(problem, work.sequence.batch, work.sequence.first_query + query, work.head) =
-          total.log_sum_exp;
-    }
+  RowTotal totals[2] = {softmax.total(0, sums[0]), softmax.total(1, sums[1])};
+  if (problem.sinks.data != nullptr) {
+    totals[0].add_sink(work.sink);
+    totals[1].add_sink(work.sink);
   }
-  out.scale_rows(factors);
-}
-
-// Neighbouring lanes swap a word, so that a quad writes whole 32-byte sectors.
-template <DType Type, int Dim>
-OCTAVO_DEVICE void store_rows(const Fragment<Dim>& out, const WarpRows& rows) {
-  const Sequence& sequence = rows.work.sequence;
-  const bool odd = lane() % 2 != 0;
-  const int column = (odd ? 8 : 0) + (lane() & 2) * 2;
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int query = rows.query(half);
-    const int columns = query < sequence.queries ? rows.problem.value_dim - column : 0;
-    uint16_t* row = column + output_row(rows.problem, sequence.batch, sequence.first_query + query,
-                                        rows.work.head);
-#pragma unroll
-    for (int step = 0; step < Dim / 16; ++step) {
-      const int i = 8 * step + 2 * half;
-      const uint32_t left = pack<Type>(out[i], out[i + 1]);
-      const uint32_t right = pack<Type>(out[i + 4], out[i + 5]);
-      const uint32_t other = __shfl_xor_sync(all_lanes, odd ? left : right, 1);
-      if (16 * step < columns) {
-        *reinterpret_cast<uint2*>(row + 16 * step) = {odd ? other : left, odd ? right : other};
-      }
-    }
+  factors[0] = totals[0].factor() * work.out_scale;
+  factors[1] = totals[1].factor() * work.out_scale;
+  const int half = lane() % 4;
+  if (problem.log_sum_exp != nullptr && half < 2 && rows.exists(half)) {
+    const int token = work.sequence.first_query + rows.query(half);
+    log_sum_exp_at(problem, work.sequence.batch, token, work.head) =
+        half == 0 ? totals[0].log_sum_exp() : totals[1].log_sum_exp();
   }
 }
 

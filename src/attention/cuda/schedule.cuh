@@ -9,6 +9,7 @@ namespace octavo::attention::cuda {
 struct Schedule {
   int items;          // When packed, this counts up to one empty item for each sequence and head.
   int grouped_keys;   // Heads are taken together until they hold this many keys.
+  int closing_keys;   // Likewise for the last group.
   uint32_t* counter;  // Zero before and after a launch. Null: blocks take items in rotation.
 };
 
@@ -17,7 +18,7 @@ struct Work {
   int sequence_index;
   int head;
   int key_head;
-  int first_row;  // Among the sequence's queries.
+  int first_row;  // Among the sequence's queries. May be negative.
   Range keys;     // Those that any of the rows can see.
   int tiles;      // Of keys, counted from keys.begin. 0 says that no work is left.
   float scale;    // With the descales of query and key.
@@ -39,22 +40,31 @@ inline int64_t count_items(const Problem& problem, int rows) {
   return row_tiles * problem.heads;
 }
 
-// A whole warp runs this, with the same result in every lane.
-template <int Rows, int Keys>
+// A whole warp runs this, with the same result in every lane. Where a sequence's items have rows to
+// spare, whole steps of them go before its start: when causal, the first item has the fewest keys.
+template <int Rows, int RowStep, int Keys>
 class Scheduler {
  public:
   OCTAVO_DEVICE Scheduler(const Problem& problem, const Schedule& schedule)
       : problem_(problem), schedule_(schedule) {}
 
-  OCTAVO_DEVICE Work next() {
+  // Fills a record in shared memory. False if no work is left.
+  OCTAVO_DEVICE bool next(Work& record) {
     Work work{};
     do {
       advance();
-      if (item_ >= schedule_.items) return work;
-    } while (!locate(work));
+    } while (item_ < schedule_.items && !locate(work));
+    if (item_ < schedule_.items) complete(work);
+    if (lane() == 0) record = work;
+    __syncwarp();
+    return item_ < schedule_.items;
+  }
+
+ private:
+  OCTAVO_DEVICE void complete(Work& work) const {
     const int last_row = min(work.first_row + Rows, work.sequence.queries) - 1;
     work.key_head = work.head / (problem_.heads / problem_.key_heads);
-    work.keys = visible_keys(problem_, work.sequence, work.first_row, last_row);
+    work.keys = visible_keys(problem_, work.sequence, max(work.first_row, 0), last_row);
     work.tiles = max(1, divide_up(work.keys.end - work.keys.begin, Keys));
     work.scale = problem_.scale * problem_.query_descale.at(work.sequence_index, work.key_head, 1) *
                  problem_.key_descale.at(work.sequence_index, work.key_head, 1);
@@ -62,10 +72,8 @@ class Scheduler {
     work.sink = problem_.sinks.at(work.sequence_index, work.head, -infinity);
     work.out_scale = __fdividef(problem_.value_descale.at(work.sequence_index, work.key_head, 1),
                                 1 - problem_.dropout.probability);
-    return work;
   }
 
- private:
   struct Place {
     int head;
     int row_tile;
@@ -83,16 +91,23 @@ class Scheduler {
     }
   }
 
-  // Heads come in groups whose keys share the L2 cache. A group's last rows, which see the most
-  // keys when causal, come first, and the last group is a whole one: so blocks finish together.
-  OCTAVO_DEVICE Place place(uint32_t item, uint32_t heads, uint32_t row_tiles, int keys) const {
+  OCTAVO_DEVICE uint32_t heads_holding(int total_keys, int keys, uint32_t heads) const {
     const uint32_t sharing = problem_.heads / problem_.key_heads;
-    const uint32_t key_heads = clamped(schedule_.grouped_keys / max(keys, 1), 1, heads / sharing);
-    const uint32_t group = key_heads * sharing;
+    return clamped(total_keys / max(keys, 1), 1, heads / sharing) * sharing;
+  }
+
+  // Heads come in groups whose keys share the L2 cache. A group's last rows, which see the most
+  // keys when causal, come first. The last group is larger, so that the blocks finish together.
+  OCTAVO_DEVICE Place place(uint32_t item, uint32_t heads, uint32_t row_tiles, int keys) const {
     const uint32_t from_end = heads * row_tiles - 1 - item;
-    const uint32_t first_head = from_end / (group * row_tiles) * group;
+    uint32_t first_head = 0;
+    uint32_t size = heads_holding(schedule_.closing_keys, keys, heads);
+    if (from_end >= size * row_tiles) {
+      const uint32_t group = heads_holding(schedule_.grouped_keys, keys, heads);
+      first_head = size + (from_end / row_tiles - size) / group * group;
+      size = min(group, heads - first_head);
+    }
     const uint32_t within = from_end - first_head * row_tiles;
-    const uint32_t size = min(group, heads - first_head);
     return {static_cast<int>(first_head + within % size), static_cast<int>(within / size)};
   }
 
@@ -132,7 +147,9 @@ class Scheduler {
     }
     work.sequence_index = sequence_;
     work.head = found.head;
-    work.first_row = found.row_tile * Rows;
+    const int queries = work.sequence.queries;
+    const int spare_rows = divide_up(queries, Rows) * Rows - queries;
+    work.first_row = found.row_tile * Rows - spare_rows / RowStep * RowStep;
     return true;
   }
 

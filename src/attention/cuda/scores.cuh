@@ -17,6 +17,9 @@ struct WarpRows {
   int first;  // Among the sequence's queries.
 
   OCTAVO_DEVICE int query(int half) const { return first + row_of_half(half); }
+  OCTAVO_DEVICE bool exists(int half) const {
+    return query(half) >= 0 && query(half) < work.sequence.queries;
+  }
   OCTAVO_DEVICE int position(int half) const { return work.sequence.position(query(half)); }
 
   // Otherwise the softmax applies the scale for free, which needs a positive one.

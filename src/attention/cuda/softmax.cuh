@@ -10,12 +10,27 @@
 
 namespace octavo::attention::cuda {
 
+// The softmax's denominator is sum * 2^power.
 struct RowTotal {
-  float factor;  // Turns the accumulated row into the result.
-  float log_sum_exp;
+  float sum;
+  float power;
+  float share = 1;  // Of an accumulated weight, on that scale.
+
+  // A row that sees no key stays empty.
+  OCTAVO_DEVICE void add_sink(float logit) {
+    const float excess = logit * log2_e - power;
+    share = fast_exp2(fminf(-excess, 0));
+    sum = sum == 0 ? 0 : sum * share + fast_exp2(fminf(excess, 0));
+    power = fmaxf(power, logit * log2_e);
+  }
+
+  OCTAVO_DEVICE float factor() const { return sum == 0 ? 0 : share * fast_reciprocal(sum); }
+  OCTAVO_DEVICE float log_sum_exp() const {
+    return sum == 0 ? infinity : (power + __log2f(sum)) * ln_2;
+  }
 };
 
-template <DType Type, int Keys>
+template <DType Type, int Keys, bool Summed, int Block, int Lag, int Poly>
 class OnlineSoftmax {
  public:
   using Scores = Fragment<Keys>;
@@ -30,11 +45,11 @@ class OnlineSoftmax {
 
   // False, in the whole warp, if the weights are unusable. The first `Early` scores are
   // exponentiated before `free_weights` is called, and `weights` is written only after it.
-  template <int Early, int Poly, class Callback>
+  template <class Callback>
   OCTAVO_DEVICE bool try_add(const Scores& scores, Weights& weights, Callback free_weights) {
     float sums[2];
-    exponentiate<Early, Poly>(scores, bias_, weights, sums, free_weights);
-    if (__any_sync(all_lanes, !(sums[0] + sums[1] <= largest_weight))) return false;
+    exponentiate<Poly>(scores, bias_, weights, sums, free_weights);
+    if (__any_sync(all_lanes, too_large(weights, sums))) return false;
     sum_[0] += sums[0];
     sum_[1] += sums[1];
     return true;
@@ -51,7 +66,7 @@ class OnlineSoftmax {
       const bool foldable = fabsf(largest * log2_factor_) < largest_bias;
       rescale[half] = fast_exp2((reference_[half] - shift) * log2_factor_);
       reference_[half] = largest;
-      bias[half] = foldable ? -largest * log2_factor_ : 0;
+      bias[half] = foldable ? reference_power - largest * log2_factor_ : reference_power;
       bias_[half] = foldable ? bias[half] : infinity;
       subtracted[half] = foldable ? 0 : shift;
     }
@@ -60,21 +75,15 @@ class OnlineSoftmax {
       for (int i = 0; i < scores.size; ++i) scores[i] -= subtracted[scores.half_of(i)];
     }
     float sums[2];
-    exponentiate<0, 0>(scores, bias, weights, sums, [] {});
+    exponentiate<0>(scores, bias, weights, sums, [] {});
     sum_[0] = sum_[0] * rescale[0] + sums[0];
     sum_[1] = sum_[1] * rescale[1] + sums[1];
   }
 
-  // `sink` is a natural logit, or minus infinity.
-  OCTAVO_DEVICE RowTotal total(int half, float sink) const {
-    const float sum = quad_sum(sum_[half]);
-    const float reference = reference_[half] * log2_factor_;
-    if (sum == 0) return {0, infinity};
-    if (sink == -infinity) return {__fdividef(1, sum), (reference + __log2f(sum)) * ln_2};
-    const float excess = sink * log2_e - reference;
-    const float share = fast_exp2(fminf(-excess, 0));
-    const float whole = sum * share + fast_exp2(fminf(excess, 0));
-    return {__fdividef(share, whole), (fmaxf(reference, sink * log2_e) + __log2f(whole)) * ln_2};
+  OCTAVO_DEVICE float sum(int half) const { return quad_sum(sum_[half]); }
+
+  OCTAVO_DEVICE RowTotal total(int half, float sum) const {
+    return {sum, reference_[half] * log2_factor_ - reference_power};
   }
 
  private:
@@ -83,6 +92,18 @@ class OnlineSoftmax {
   // score * factor + bias is one instruction, but the bias is rounded: by 2^-15 at most below this.
   // Rows with larger scores subtract first, and get an infinite bias, so that try_add fails.
   static constexpr float largest_bias = 0x1p10F;
+
+  // The reference's weight is 2 to this power.
+  static constexpr float reference_power = Type == DType::float8_e4m3 ? 6 : Summed ? 0 : -8;
+
+  static OCTAVO_DEVICE bool too_large(const Weights& weights, const float (&sums)[2]) {
+    if constexpr (Summed) return !(sums[0] + sums[1] <= largest_weight);
+    constexpr bool float8 = Type == DType::float8_e4m3;
+    uint32_t bits = 0;
+#pragma unroll
+    for (int i = 0; i < weights.size; ++i) bits |= weights.words[i] + (float8 ? 0x02020202 : 0);
+    return (bits & (float8 ? 0x80808080 : 0x40004000)) != 0;
+  }
 
   static OCTAVO_DEVICE float row_max(const Scores& scores, int half) {
     float even = scores[2 * half];
@@ -103,24 +124,27 @@ class OnlineSoftmax {
     return __int_as_float(__float_as_int(p) + (__float_as_int(rounded) << 23));
   }
 
-  template <int Early, int Poly, class Callback>
+  template <int Every, class Callback>
   OCTAVO_DEVICE void exponentiate(const Scores& scores, const float (&bias)[2], Weights& weights,
                                   float (&sums)[2], Callback free_weights) const {
     Scores powers;
 #pragma unroll
-    for (int i = 0; i < scores.size; ++i) {
-      if (i == Early) free_weights();
-      const int half = scores.half_of(i);
-      if (Poly > 0 && i % (Poly > 0 ? Poly : 1) == Poly - 1) {
-        powers[i] = polynomial_exp2(scores[i], log2_factor_, bias[half]);
-      } else {
-        powers[i] = fast_exp2(scores[i] * log2_factor_ + bias[half]);
+    for (int i = 0; i < scores.size + Lag; ++i) {
+      if (Block > 0 && i > 0 && i <= scores.size && i % (Block > 0 ? Block : 1) == 0) keep_order();
+      if (i < scores.size) {
+        const int half = scores.half_of(i);
+        if (Every > 0 && i % (Every > 0 ? Every : 1) == Every - 1) {
+          powers[i] = polynomial_exp2(scores[i], log2_factor_, bias[half]);
+        } else {
+          powers[i] = fast_exp2(scores[i] * log2_factor_ + bias[half]);
+        }
       }
-      sums[half] = i == 2 * half ? powers[i] : sums[half] + powers[i];
-    }
-#pragma unroll
-    for (int i = 0; i < weights.size; ++i) {
-      weights.words[i] = pack<Type>(powers[2 * i], powers[2 * i + 1]);
+      const int done = i - Lag;
+      if (done < 0) continue;
+      if (done == 0) free_weights();
+      const int half = scores.half_of(done);
+      if (Summed) sums[half] = done == 2 * half ? powers[done] : ordered_add(sums[half], powers[done]);
+      pack_up_to(weights, powers, done);
     }
   }
 

@@ -77,22 +77,63 @@ OCTAVO_DEVICE float fast_exp2(float value) {
   return value;
 }
 
+// Stays on its side of keep_order().
+OCTAVO_DEVICE float ordered_add(float first, float second) {
+  asm volatile("add.f32 %0, %0, %1;" : "+f"(first) : "f"(second));
+  return first;
+}
+
+// Signals no event, but the assembler moves no instruction across it.
+OCTAVO_DEVICE void keep_order() { asm volatile("pmevent.mask 0;"); }
+
+OCTAVO_DEVICE float fast_reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 OCTAVO_DEVICE float fast_tanh(float value) {
   asm("tanh.approx.f32 %0, %0;" : "+f"(value));
   return value;
 }
 
-// Rounds two values into the low bits of a word.
+// Rounds two values into a word.
 template <DType Type>
 OCTAVO_DEVICE uint32_t pack(float first, float second) {
   uint32_t word;
   if constexpr (Type == DType::float16) {
-    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+    asm volatile("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
   } else {
     static_assert(Type == DType::bfloat16);
-    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+    asm volatile("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
   }
   return word;
+}
+
+// Values past float8's range, and infinity, become its largest.
+OCTAVO_DEVICE uint32_t pack_float8(float first, float second, float third, float fourth) {
+  uint32_t word;
+  asm volatile("{ .reg .b16 low, high;"
+      "  cvt.rn.satfinite.e4m3x2.f32 low, %2, %1;"
+      "  cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
+      "  mov.b32 %0, {low, high}; }"
+      : "=r"(word)
+      : "f"(first), "f"(second), "f"(third), "f"(fourth));
+  return word;
+}
+
+// Makes a product's result the left operand of the next. In float8 a thread keeps the columns that
+// it has, so every 16 come in the order 0 1 8 9, 2 3 10 11, 4 5 12 13, 6 7 14 15.
+// This packs the word that value `last` completes, if there is one.
+template <DType Type, int Columns>
+OCTAVO_DEVICE void pack_up_to(PackedFragment<Type, Columns>& packed, const Fragment<Columns>& values,
+                              int last) {
+  if (last % 2 == 0) return;
+  if constexpr (Type != DType::float8_e4m3) {
+    packed.words[last / 2] = pack<Type>(values[last - 1], values[last]);
+  } else if (last % 8 >= 4) {
+    packed.words[last / 8 * 2 + values.half_of(last)] =
+        pack_float8(values[last - 5], values[last - 4], values[last - 1], values[last]);
+  }
 }
 
 OCTAVO_DEVICE uint32_t shared_address(const void* pointer) {
@@ -102,6 +143,14 @@ OCTAVO_DEVICE uint32_t shared_address(const void* pointer) {
 // Reads four matrices of 8 rows by 16 bytes. Each lane names one row.
 OCTAVO_DEVICE void load_matrices(uint32_t* words, uint32_t row_address) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(row_address)
+               : "memory");
+}
+
+// The same, with each matrix's 16-bit elements transposed.
+OCTAVO_DEVICE void load_matrices_transposed(uint32_t (&words)[4], uint32_t row_address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                : "r"(row_address)
                : "memory");

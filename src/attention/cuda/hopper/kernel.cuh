@@ -16,6 +16,10 @@ __global__ void __launch_bounds__(Instance::plan.threads(), 1)
   static_assert(sizeof(Shared<P>) <= 227 * 1024);
   auto& shared = *reinterpret_cast<Shared<P>*>(memory);
   if (threadIdx.x == 0) shared.init(args.cluster_blocks);
+  if constexpr (P.ones) {
+    for (int i = threadIdx.x; i < 512; i += P.threads()) reinterpret_cast<uint32_t*>(shared.ones.bytes)[i] = 0x3f803f80;
+    fence_async_proxy();
+  }
   publish_barriers();
 
   const int warp = uniform(threadIdx.x / warp_threads);

@@ -13,27 +13,25 @@ namespace {
 constexpr int64_t max_items = 1 << 30;
 
 // The bytes of keys and values that a group of heads may hold, of the L2 cache's 50 MiB.
-constexpr int grouped_bytes = 16 << 20;
+constexpr int grouped_bytes = 8 << 20;
 
 // Whether items 2i and 2i + 1 always see the same keys of the same head.
 bool pairs_share_keys(const Problem& problem, const Plan& plan) {
   const int items_of_key_head =
       divide_up(problem.query_tokens, plan.rows()) * (problem.heads / problem.key_heads);
-  return problem.query_offsets == nullptr && problem.window_left == unbounded &&
+  return !plan.float8() && problem.query_offsets == nullptr && problem.window_left == unbounded &&
          problem.window_right == unbounded && items_of_key_head % 2 == 0;
 }
 
 void map_tensors(Arguments& args, const Kernel& kernel) {
   const Problem& p = args.problem;
-  args.query = map_tensor(p.query.data, {p.batch, p.query_tokens, p.heads, p.head_dim},
-                          p.query.strides, kernel.query_box);
-  args.out = map_tensor(p.out.data, {p.batch, p.query_tokens, p.heads, p.value_dim}, p.out.strides,
-                        kernel.out_box);
+  args.query = map_tensor(p.query.data, p.head_dim, p.query.strides, kernel.query_box);
+  args.out = map_tensor(p.out.data, p.value_dim, p.out.strides, kernel.out_box);
   const auto map_keys = [&](Operand<const void> operand, int dim, Box box) {
     // With no keys every load is out of bounds, but the map still needs an address.
     if (p.key_tokens == 0) operand = p.query;
     box.rows /= args.cluster_blocks;
-    return map_tensor(operand.data, {p.batch, p.key_tokens, p.key_heads, dim}, operand.strides, box);
+    return map_tensor(operand.data, dim, operand.strides, box);
   };
   args.key = map_keys(p.key, p.head_dim, kernel.key_box);
   args.value = map_keys(p.value, p.value_dim, kernel.value_box);
@@ -55,7 +53,10 @@ void launch(const Kernel& kernel, const Problem& problem, const Target& target) 
   args.schedule.items = static_cast<int>(items);
   if (problem.window_right != unbounded) {
     args.schedule.grouped_keys = TUNE(bytes, grouped_bytes) / key_bytes;
+    args.schedule.closing_keys = std::min<int64_t>(32 << 20, int64_t{problem.max_keys} << 13) / key_bytes;
   }
+  args.items_in_hand = problem.max_keys > 2048 ? 2 : TUNE(hand, 3);
+  args.prefetch = TUNE(x, 1);
   if (items > blocks && args.cluster_blocks == 1 && TUNE(dynamic, 1)) {
     args.schedule.counter = borrow_counter(target);
   }

@@ -14,45 +14,69 @@ struct Plan {
   int value_dim;
   int groups = 2;  // Of consumer warps, with 64 query rows each.
   int keys = 128;  // In a tile.
-  int work_stages = 2;
   int query_stages = 1;
   int key_stages = 2;
   int value_stages = 2;
   bool query_in_registers = false;
-  bool staged_output = true;  // Through shared memory and the copy engine.
-  bool take_turns = true;
-  int early_scores = 0;  // Of a thread's, exponentiated while the last tile's product still runs.
+  bool shared_output = false;  // One buffer serves all groups.
+  bool take_turns = false;
+  int block = 0;
+  int lag = 0;
   int poly = 0;
+  bool ones = false;
+  bool skip = false;
   int producer_registers = 40;
 
   OCTAVO_HOST_DEVICE constexpr int rows() const { return groups * group_rows; }
+  OCTAVO_HOST_DEVICE constexpr int outputs() const { return shared_output ? 1 : groups; }
   OCTAVO_HOST_DEVICE constexpr int threads() const { return (groups + 1) * group_threads; }
   OCTAVO_HOST_DEVICE constexpr int consumer_warps() const { return groups * group_warps; }
   OCTAVO_HOST_DEVICE constexpr int consumer_registers() const {
     const int at_launch = 65536 / threads() / 8 * 8;
     return (at_launch * (groups + 1) - producer_registers) / groups / 8 * 8;
   }
-  OCTAVO_HOST_DEVICE constexpr DType out_dtype() const {
-    return dtype == DType::float8_e4m3 ? DType::bfloat16 : dtype;
-  }
+  OCTAVO_HOST_DEVICE constexpr bool float8() const { return dtype == DType::float8_e4m3; }
+  OCTAVO_HOST_DEVICE constexpr DType out_dtype() const { return float8() ? DType::bfloat16 : dtype; }
+  // In float8 the values get 8 more columns, all ones, so that the product sums the weights as they
+  // were rounded.
+  OCTAVO_HOST_DEVICE constexpr int out_columns() const { return value_dim + (float8() || ones ? 8 : 0); }
 };
 
 struct Arguments {
-  CUtensorMap query;
-  CUtensorMap key;
-  CUtensorMap value;
-  CUtensorMap out;
+  TensorMap query;
+  TensorMap key;
+  TensorMap value;
+  TensorMap out;
   Problem problem;
   Schedule schedule;
+  int items_in_hand;  // Dealt to a block and unfinished; from 2 to WorkQueue::size.
+  int prefetch;
   int cluster_blocks;  // 2 when neighbouring blocks always need the same keys; else 1.
 };
 
-// An item's queries, from one of its rows on.
-OCTAVO_DEVICE TokenSpan query_span(const Work& work, int row) {
-  const Sequence& sequence = work.sequence;
-  return {sequence.batch, work.head, sequence.first_query + work.first_row + row,
-          sequence.first_query + sequence.queries};
-}
+// The block's items, numbered from 0.
+class WorkQueue {
+ public:
+  static constexpr int size = 8;
+
+  OCTAVO_DEVICE void init() {
+    for (Barrier& barrier : published_) barrier.init(1);
+  }
+
+  OCTAVO_DEVICE Work& record(uint32_t item) { return records_[item % size]; }
+  OCTAVO_DEVICE void publish(uint32_t item) { published_[item % size].arrive(); }
+
+  OCTAVO_DEVICE const Work& wait(uint32_t item) {
+    published_[item % size].wait(item / size % 2);
+    return record(item);
+  }
+
+ private:
+  Work records_[size];
+  Barrier published_[size];
+};
+
+inline constexpr int transposer_warps = 2;
 
 struct Nothing {};
 
@@ -64,25 +88,33 @@ struct Shared {
   using QueryTile = Tile<P.dtype, group_rows, P.head_dim>;
   using KeyTile = Tile<P.dtype, P.keys, P.head_dim>;
   using ValueTile = Tile<P.dtype, P.keys, P.value_dim>;
-  using OutTile = Tile<P.out_dtype(), warp_rows, P.value_dim>;
+  using OutTile = Tile<P.out_dtype(), group_rows, P.value_dim>;
 
   QueryTile queries[P.groups][P.query_stages];
   KeyTile keys[P.key_stages];
   ValueTile values[P.value_stages];
-  Optional<P.staged_output, OutTile> outputs[P.consumer_warps()];
-  Work works[P.work_stages];
+  // The tensor cores cannot transpose float8, so consumers read these instead of `values`.
+  Optional<P.float8(), Tile<P.dtype, P.out_columns(), P.keys>> transposed[P.value_stages];
+  Optional<P.ones, Tile<P.dtype, 16, 64>> ones;
+  OutTile outputs[P.outputs()];
 
-  Ring<P.work_stages> work_ring;
+  WorkQueue works;
   Ring<P.query_stages> query_rings[P.groups];
   Ring<P.key_stages> key_ring;
-  Ring<P.value_stages> value_ring;
+  Ring<P.value_stages> value_ring;  // Of the values that consumers read.
+  Ring<P.value_stages> untransposed_ring;
+  Barrier output_free[P.groups];
+  Barrier output_filled[P.groups];
 
-  // A reader is a warp. The key and value loaders read the work too.
+  // A reader is a warp.
   OCTAVO_DEVICE void init(int cluster_blocks) {
-    work_ring.init(1, P.consumer_warps() + 2);
+    works.init();
+    for (Barrier& barrier : output_free) barrier.init(1);
+    for (Barrier& barrier : output_filled) barrier.init(group_warps);
     for (auto& ring : query_rings) ring.init(1, group_warps);
     key_ring.init(1, P.consumer_warps() * cluster_blocks);
-    value_ring.init(1, P.consumer_warps() * cluster_blocks);
+    value_ring.init(P.float8() ? transposer_warps : 1, P.consumer_warps() * cluster_blocks);
+    if (P.float8()) untransposed_ring.init(1, transposer_warps);
   }
 };
 

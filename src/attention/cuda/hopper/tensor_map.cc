@@ -1,34 +1,32 @@
 #include "attention/cuda/hopper/tensor_map.h"
 
 #include <array>
-#include <cstdint>
 
 #include "attention/cuda/runtime.h"
 
 namespace octavo::attention::cuda::hopper {
 
-CUtensorMap map_tensor(const void* data, const Shape& shape, const Strides& strides, Box box) {
+TensorMap map_tensor(const void* data, int dim, const Strides& strides, Box box) {
   static auto* const encode = reinterpret_cast<decltype(cuTensorMapEncodeTiled)*>(
       driver_function("cuTensorMapEncodeTiled"));
-  const auto count = [](int64_t size) { return static_cast<cuuint64_t>(size); };
-  const auto bytes = [&](int64_t stride) { return count(stride * box.element_bytes); };
-  const std::array sizes{count(shape.dim), count(box.rows), count(shape.tokens + 1),
-                         count(shape.heads), count(shape.batch)};
-  const std::array steps{bytes(strides.token), bytes(strides.token), bytes(strides.head),
-                         bytes(strides.batch)};
-  const std::array<cuuint32_t, 5> box_sizes{
-      static_cast<cuuint32_t>(box.row_bytes / box.element_bytes), static_cast<cuuint32_t>(box.rows),
-      1, 1, 1};
-  const std::array<cuuint32_t, 5> every_element{1, 1, 1, 1, 1};
-  const uintptr_t origin = reinterpret_cast<uintptr_t>(data) - box.rows * bytes(strides.token);
-
-  CUtensorMap map;
-  check(encode(&map,
-               box.element_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8
-                                      : CU_TENSOR_MAP_DATA_TYPE_UINT16,
-               sizes.size(), reinterpret_cast<void*>(origin), sizes.data(), steps.data(),
-               box_sizes.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-               box.row_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
+  TensorMap map{.stride_bytes = {strides.batch * box.element_bytes,
+                                 strides.token * box.element_bytes,
+                                 strides.head * box.element_bytes}};
+  const auto rows = static_cast<cuuint32_t>(box.rows);
+  const auto columns = static_cast<cuuint32_t>(box.row_bytes / box.element_bytes);
+  const std::array<cuuint64_t, 4> sizes{static_cast<cuuint64_t>(dim), rows, offset_axis_size,
+                                        offset_axis_size};
+  const std::array<cuuint64_t, 3> steps{static_cast<cuuint64_t>(map.stride_bytes.token),
+                                        uint64_t{1} << fine_step_bits,
+                                        uint64_t{1} << coarse_step_bits};
+  const std::array<cuuint32_t, 4> box_sizes{columns, rows, 1, 1};
+  const std::array<cuuint32_t, 4> every_element{1, 1, 1, 1};
+  const auto type =
+      box.element_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+  const auto swizzle =
+      box.row_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B;
+  check(encode(&map.axes, type, sizes.size(), const_cast<void*>(data), sizes.data(), steps.data(),
+               box_sizes.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
                CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describe a tensor to the GPU's copy engine");
   return map;

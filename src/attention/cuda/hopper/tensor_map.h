@@ -1,17 +1,25 @@
 // Describes a (batch, tokens, heads, dim) tensor to the copy engine (TMA), so that a copy can stop
-// at any token: loads give zeros from there on, and stores write nothing. Whatever lies past the end
-// of a sequence therefore never enters a product, and is never overwritten.
+// at any token: loads give zeros from there on, and stores write nothing. Whatever lies past the
+// end of a sequence therefore never enters a product, and is never overwritten.
 //
-// The engine checks bounds only against an axis's size. So the map has two axes with the token's
-// stride: `row`, as long as a box, and `end`. Its origin lies one box before the tensor. The box at
-// row = box_rows - n and end = first + n starts at token `first`, and leaves the row axis after n.
+// The engine checks bounds only against an axis's size. So the map's axis of rows is just as long
+// as a box, and a copy of n tokens starts n before its end. Two more axes, of 16 bytes and 16 GiB a
+// step, add the offset that brings that row to the wanted token. They span all 2^64 addresses, so a
+// negative offset wraps around. (Moving the origin instead fails: the engine touches the origin for
+// rows that are out of bounds.)
 #pragma once
 
 #include <cuda.h>
 
+#include <cstdint>
+
 #include "octavo/attention.h"
 
 namespace octavo::attention::cuda::hopper {
+
+inline constexpr int fine_step_bits = 4;
+inline constexpr int coarse_step_bits = 34;
+inline constexpr uint64_t offset_axis_size = uint64_t{1} << 30;
 
 // What one copy moves. A row's bytes are also the width of the swizzle: 64 or 128.
 struct Box {
@@ -20,7 +28,11 @@ struct Box {
   int element_bytes;
 };
 
-// The axes are dim, row, end, head and batch.
-CUtensorMap map_tensor(const void* data, const Shape& shape, const Strides& strides, Box box);
+struct TensorMap {
+  CUtensorMap axes;  // Dim, row, fine offset and coarse offset.
+  Strides stride_bytes;
+};
+
+TensorMap map_tensor(const void* data, int dim, const Strides& strides, Box box);
 
 }  // namespace octavo::attention::cuda::hopper

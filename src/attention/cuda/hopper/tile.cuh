@@ -17,7 +17,7 @@ struct alignas(1024) Tile {
   static constexpr int panel_columns = panel_row_bytes / element_bytes(Type);
   static constexpr int panel_bytes = Rows * panel_row_bytes;
   static constexpr int panels = row_bytes / panel_row_bytes;
-  static_assert(row_bytes % 64 == 0 && Rows % 16 == 0);
+  static_assert(row_bytes % 64 == 0 && Rows % 8 == 0);
 
   uint8_t bytes[Rows * row_bytes];
 
@@ -40,89 +40,90 @@ struct TokenSpan {
   int batch;
   int head;
   int first;
-  int end;  // May lie before `first`, but within the tensor.
+  int count;  // A copy stops after these. May be negative.
 };
 
-// A box's place on the two token axes of a tensor map.
+// A box's coordinates in a tensor map.
 struct BoxPlace {
   int row;
-  int end;
+  int fine;
+  int coarse;
 
-  OCTAVO_DEVICE BoxPlace(const TokenSpan& span, int box_rows)
-      : row(box_rows - clamped(span.end - span.first, 0, box_rows)),
-        end(min(span.end, span.first + box_rows)) {}
+  OCTAVO_DEVICE BoxPlace(const TensorMap& map, const TokenSpan& span, int box_rows)
+      : row(box_rows - clamped(span.count, 0, box_rows)) {
+    const Strides& strides = map.stride_bytes;
+    const uint64_t offset =
+        span.batch * strides.batch + span.head * strides.head + (span.first - row) * strides.token;
+    fine = static_cast<int>((offset >> fine_step_bits) % offset_axis_size);
+    coarse = static_cast<int>(offset >> coarse_step_bits);
+  }
 };
 
-OCTAVO_DEVICE void prefetch_map(const CUtensorMap& map) {
-  asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+OCTAVO_DEVICE void prefetch_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map.axes));
 }
 
 template <class Tile>
-OCTAVO_DEVICE void prefetch_tile(const CUtensorMap& map, const TokenSpan& span) {
-  const BoxPlace place(span, Tile::rows);
+OCTAVO_DEVICE void prefetch_tile(const TensorMap& map, const TokenSpan& span) {
+  const BoxPlace place(map, span, Tile::rows);
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
-    asm volatile("cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::"l"(&map),
-                 "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.end), "r"(span.head),
-                 "r"(span.batch));
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map.axes),
+                 "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse));
   }
 }
 
 template <class Tile>
-OCTAVO_DEVICE void load_tile(Tile& tile, const CUtensorMap& map, const TokenSpan& span,
+OCTAVO_DEVICE void load_tile(Tile& tile, const TensorMap& map, const TokenSpan& span,
                              Barrier& filled) {
-  const BoxPlace place(span, Tile::rows);
+  const BoxPlace place(map, span, Tile::rows);
   filled.arrive_expecting(sizeof tile.bytes);
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
     asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(tile.address() + panel * Tile::panel_bytes),
-        "l"(&map), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.end), "r"(span.head),
-        "r"(span.batch), "r"(filled.address())
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(tile.address() + panel * Tile::panel_bytes),
+        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse), "r"(filled.address())
         : "memory");
   }
 }
 
 // Both blocks of a cluster call this. Each reads half of the rows, and delivers them to both.
 template <class Tile>
-OCTAVO_DEVICE void load_tile_together(Tile& tile, const CUtensorMap& map, TokenSpan span,
+OCTAVO_DEVICE void load_tile_together(Tile& tile, const TensorMap& map, TokenSpan span,
                                       Barrier& filled) {
   constexpr uint16_t both_blocks = 0b11;
   const int first_row = blockIdx.x % 2 * (Tile::rows / 2);
   span.first += first_row;
-  const BoxPlace place(span, Tile::rows / 2);
+  span.count -= first_row;
+  const BoxPlace place(map, span, Tile::rows / 2);
   const uint32_t address = tile.address() + first_row * Tile::panel_row_bytes;
   filled.arrive_expecting(sizeof tile.bytes);
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
     asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(
             address + panel * Tile::panel_bytes),
-        "l"(&map), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.end), "r"(span.head),
-        "r"(span.batch), "r"(filled.address()), "h"(both_blocks)
+        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse), "r"(filled.address()), "h"(both_blocks)
         : "memory");
   }
 }
 
+// Returns once the tile has been read.
 template <class Tile>
-OCTAVO_DEVICE void store_tile(const Tile& tile, const CUtensorMap& map, const TokenSpan& span) {
-  const BoxPlace place(span, Tile::rows);
+OCTAVO_DEVICE void store_tile(const Tile& tile, const TensorMap& map, const TokenSpan& span) {
+  const BoxPlace place(map, span, Tile::rows);
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
     asm volatile(
-        "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::
+        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::
             "r"(tile.address() + panel * Tile::panel_bytes),
-        "l"(&map), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.end), "r"(span.head),
-        "r"(span.batch)
+        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse)
         : "memory");
   }
-  asm volatile("cp.async.bulk.commit_group;");
+  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
-
-// Returns once this thread's stores have read their tiles.
-OCTAVO_DEVICE void wait_for_stores() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
 
 // The inverse of load_matrices.
 OCTAVO_DEVICE void store_matrices(const uint32_t (&words)[4], uint32_t row_address) {
@@ -142,17 +143,19 @@ OCTAVO_DEVICE void read_fragment(PackedFragment<Type, Columns>& fragment,
   }
 }
 
-template <DType Type, int Columns>
-OCTAVO_DEVICE void write_fragment(Tile<Type, warp_rows, Columns>& tile,
-                                  const Fragment<Columns>& fragment) {
+// A warp writes 16 rows of a tile, each multiplied by its factor. The fragment may be wider.
+template <DType Type, int Rows, int Columns, int Wider>
+OCTAVO_DEVICE void write_fragment(Tile<Type, Rows, Columns>& tile, int first_row,
+                                  const Fragment<Wider>& fragment, const float (&factors)[2]) {
 #pragma unroll
   for (int step = 0; step < Columns / 16; ++step) {
     uint32_t words[4];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      words[i] = pack<Type>(fragment[8 * step + 2 * i], fragment[8 * step + 2 * i + 1]);
+    for (int word = 0; word < 4; ++word) {
+      const int i = 8 * step + 2 * word;
+      words[word] = pack<Type>(fragment[i] * factors[word % 2], fragment[i + 1] * factors[word % 2]);
     }
-    store_matrices(words, tile.chunk_address(lane() % 16, 2 * step + lane() / 16));
+    store_matrices(words, tile.chunk_address(first_row + lane() % 16, 2 * step + lane() / 16));
   }
 }
 

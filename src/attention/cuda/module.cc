@@ -1,0 +1,86 @@
+// The module's one exported function, and the back ends behind it.
+#include <array>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+
+#include "attention/cuda/hopper/forward.h"
+#include "attention/cuda/probabilities.h"
+#include "attention/cuda/runtime.h"
+#include "attention/cuda_module.h"
+
+namespace octavo::attention::cuda {
+namespace {
+
+template <class Action>
+Failure attempt(Action action) {
+  thread_local std::array<char, 256> words;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    std::snprintf(words.data(), words.size(), "%s", error.what());
+    return words.data();
+  }
+}
+
+Failure count_devices(int* count) {
+  return attempt([&] {
+    const cudaError_t status = cudaGetDeviceCount(count);
+    if (status == cudaErrorNoDevice) {
+      *count = 0;
+    } else {
+      check(status, "find the GPUs");
+    }
+  });
+}
+
+Failure describe_device(int device, CudaDevice* description) {
+  return attempt([&] {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device), "read the GPU's properties");
+    std::snprintf(description->name, sizeof description->name, "%s", properties.name);
+    description->compute_capability = 10 * properties.major + properties.minor;
+  });
+}
+
+bool takes_dims(DType dtype, int head_dim, int value_dim) {
+  const int step = dtype == DType::float8_e4m3 ? cuda_alignment_bytes : cuda_alignment_bytes / 2;
+  return head_dim % step == 0 && value_dim % step == 0;
+}
+
+Failure hopper_forward(const Problem& problem, int device, void* stream) {
+  return attempt([&] {
+    if (problem.dtype == DType::float8_e4m3 &&
+        (problem.dropout.probability > 0 || problem.probabilities != nullptr)) {
+      throw std::runtime_error("float8_e4m3 has no dropout; use float16 or bfloat16 for it");
+    }
+    const DeviceScope scope(device);
+    const Target target{device, static_cast<cudaStream_t>(stream)};
+    hopper::forward(problem, target);
+    if (problem.probabilities != nullptr) write_probabilities(problem, target);
+  });
+}
+
+constexpr std::array backends{CudaBackend{
+    .id = Backend::hopper,
+    .min_compute_capability = 90,
+    .max_compute_capability = 90,
+    .dtypes =
+        dtype_bit(DType::float16) | dtype_bit(DType::bfloat16),
+    .features = feature::packing | feature::causal | feature::window | feature::softcap |
+                feature::alibi | feature::sinks | feature::dropout | feature::probabilities |
+                feature::key_ranges | feature::nonpositive_scale,
+    .takes_dims = takes_dims,
+    .forward = hopper_forward,
+}};
+
+constexpr CudaModule module{cuda_module_version, count_devices, describe_device, backends.data(),
+                            backends.size()};
+
+}  // namespace
+}  // namespace octavo::attention::cuda
+
+const octavo::attention::CudaModule* octavo_attention_cuda_module() {
+  return &octavo::attention::cuda::module;
+}
