@@ -1,6 +1,6 @@
 #include "parse/tables/cells.h"
 
-#include "parse/tables/rows.h"
+#include "parse/tables/row_splitter.h"
 
 namespace octavo::parsing::tables {
 namespace {
@@ -28,7 +28,7 @@ class RowSpanner {
       : grid_(grid), cells_(cells), owners_(grid.rows.size() * grid.columns.size(), nobody) {
     for (int index = 0; index < std::ssize(cells); ++index) own(index, cells[index].first_row);
     for (const Row& row : grid.rows) {
-      ruled_columns_.push_back(row.begin > 0 ? grid.count_ruled_above(row.begin) : 0);
+      ruled_columns_.push_back(grid.count_ruled_above(row.begin));
     }
   }
 

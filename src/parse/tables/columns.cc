@@ -163,7 +163,8 @@ bool is_cut_before(const Sheet& sheet, std::span<const Column> columns, const Ph
                    const Word& word, bool alone) {
   const Word& previous = *(&word - 1);
   const int right = column_at(columns, std::min(word.box.x0 + 2 * phrase.size, word.box.x1));
-  if (right == 0 || previous.box.x1 > columns[right].text_x0 ||
+  if (right == 0 || columns[right].walled_share > 0.5F ||
+      previous.box.x1 > columns[right].text_x0 ||
       word.box.x0 < columns[right - 1].text_x1 - phrase.size / 2 ||
       phrase.box.x0 > columns[right - 1].text_x1 || phrase.box.x1 < columns[right].text_x0) {
     return false;

@@ -35,6 +35,7 @@ bool Grid::is_walled() const {
 }
 
 std::span<const Ruling> Grid::rulings_above(size_t below) const {
+  if (below == 0) return {};
   return between(rulings.across, middle_y(lines[below - 1].box), middle_y(lines[below].box));
 }
 

@@ -41,7 +41,7 @@ struct Grid {
 
   // Whether rulings part most of its columns.
   bool is_walled() const;
-  // The rulings across between the line `below` and the one before it.
+  // The rulings across between the line `below` and the one before it, if there is one.
   std::span<const Ruling> rulings_above(size_t below) const;
   // Whether one of those runs through `column`.
   bool is_ruled_above(size_t below, int column) const;

@@ -45,6 +45,13 @@ struct TextLine {
   float baseline = 0;
   float size = 0;
 
+  // These two need the phrases to know their columns. A label is what stands in the first.
+  bool has_label() const { return phrases.front().first_column == 0; }
+  bool has_values() const {
+    return std::ranges::any_of(
+        phrases, [](const Phrase& phrase) { return phrase.first_column > 0 && phrase.is_value(); });
+  }
+
   bool is_bold() const { return std::ranges::all_of(phrases, &Phrase::bold); }
 };
 

@@ -1,5 +1,4 @@
-// Tells tables from the other things that stand in rows and columns: charts, columns of prose,
-// lists, contents, formulas and code.
+// Decides whether a grid is a table.
 #pragma once
 
 #include "parse/tables/grid.h"

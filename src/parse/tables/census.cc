@@ -1,0 +1,81 @@
+#include "parse/tables/census.h"
+
+#include <utility>
+
+#include "parse/layout/characters.h"
+#include "parse/layout/lines.h"
+
+namespace octavo::parsing::tables {
+namespace {
+
+bool are_aligned(const Phrase& a, const Phrase& b) {
+  const float slack = a.size / 4;
+  return std::abs(a.box.x0 - b.box.x0) < slack || std::abs(a.box.x1 - b.box.x1) < slack ||
+         std::abs(middle_x(a.box) - middle_x(b.box)) < slack;
+}
+
+void count_cell(const GridCell& cell, const Phrase* above, Tally& tally) {
+  const Phrase& first = cell.phrases.front();
+  const Phrase& last = cell.phrases.back();
+  ++tally.cells;
+  tally.numbers += first.wording == Wording::number;
+  tally.crowded += first.wording == Wording::number && last.wording == Wording::number &&
+                   overlap_x(first.box, last.box) < -first.size;
+  tally.aligned += !above || are_aligned(*above, first);
+  tally.flush += !above || std::abs(above->box.x0 - first.box.x0) < first.size / 8;
+  tally.phrases += cell.phrases.size();
+  tally.long_phrases += std::ranges::count_if(cell.phrases, &Phrase::is_long);
+}
+
+void count_words(const Sheet& sheet, const Grid& grid, Census& census) {
+  float words = 0;
+  for (const GridCell& cell : grid.cells) {
+    for (const Phrase& phrase : cell.phrases) {
+      words += phrase.words.size();
+      for (const Word& word : phrase.words) {
+        const Typeface& face = sheet.typeface(word);
+        census.math_share += phrase.wording != Wording::number &&
+                             (face.math || is_mathematical(sheet.glyphs(word).front().code));
+        census.monospace_share += face.monospace;
+      }
+    }
+  }
+  census.math_share /= words;
+  census.monospace_share /= words;
+}
+
+CaptionLabel::Kind find_caption(Survey& survey, const Box& box) {
+  const float reach = 5 * survey.sheet().body_size;
+  CaptionLabel::Kind found = CaptionLabel::Kind::none;
+  for (const Box& strip : {Box{box.x0, box.y0 - reach, box.x1, box.y0},
+                           Box{box.x0, box.y1, box.x1, box.y1 + 0.7F * reach}}) {
+    for (const TextLine& line : survey.lines_in(strip)) {
+      const CaptionLabel label =
+          caption_label(running_text(survey.sheet(), line.phrases.front().words));
+      if (label.set_off && found != CaptionLabel::Kind::table) found = label.kind;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Census take_census(Survey& survey, const Grid& grid) {
+  Census census{.columns = std::vector<Tally>(grid.columns.size())};
+  std::vector<int> cells_in_row(grid.rows.size());
+  std::vector<const Phrase*> lowest(grid.columns.size());
+  for (const GridCell& cell : grid.cells) {
+    const Phrase* above = std::exchange(lowest[cell.first_column], &cell.phrases.front());
+    count_cell(cell, above, census.columns[cell.first_column]);
+    count_cell(cell, above, census.all);
+    census.full_rows += ++cells_in_row[cell.first_row] == 2;
+    census.filled_share +=
+        (cell.last_row - cell.first_row + 1) * (cell.last_column - cell.first_column + 1);
+  }
+  census.filled_share /= grid.rows.size() * grid.columns.size();
+  count_words(survey.sheet(), grid, census);
+  census.caption = find_caption(survey, grid.box);
+  return census;
+}
+
+}  // namespace octavo::parsing::tables

@@ -1,0 +1,154 @@
+#include "parse/tables/lookalikes.h"
+
+#include <utility>
+
+#include "parse/layout/characters.h"
+#include "parse/layout/lines.h"
+
+namespace octavo::parsing::tables {
+namespace {
+
+constexpr float page_head_share = 0.1F;
+constexpr int min_sure_cells =
+    30;  // So many, with few gaps, are a table whatever lies behind them.
+
+bool is_covered_by_artwork(Survey& survey, const Grid& grid, const Census& census) {
+  if (!census.is_dense()) return survey.artwork_share(grid.box) > 0.1F;
+  if (census.has_table_caption() || census.all.cells >= min_sure_cells) return false;
+  return survey.artwork_share(grid.box) > (grid.is_walled() ? 0.6F : 0.3F);
+}
+
+// The numbers of a chart's scale stand left of its grid lines, level with them.
+bool has_scale(Survey& survey, const Grid& grid, float right) {
+  const Box beside{grid.box.x0 - 3 * survey.sheet().body_size, grid.box.y0 - touch, right,
+                   grid.box.y1 + touch};
+  const auto is_on_scale = [&](const TextLine& line) {
+    const float y = middle_y(line.box);
+    return line.phrases.back().wording == Wording::number && line.box.x1 <= right &&
+           !between(grid.rulings.across, y - line.size / 4, y + line.size / 4).empty();
+  };
+  return std::ranges::count_if(survey.lines_in(beside), is_on_scale) >= 3;
+}
+
+// Bars and boxes leave rulings that part no columns.
+int count_idle_rulings(const Grid& grid) {
+  return std::ranges::count_if(grid.rulings.down, [&grid](const Ruling& ruling) {
+    const Column& column = grid.columns[column_at(grid.columns, ruling.at)];
+    return std::min(ruling.at - column.x0, column.x1 - ruling.at) > 3 * touch &&
+           ruling.length() > (ruling.drawn ? 2 : 0.7F) * grid.lines.front().size;
+  });
+}
+
+// Whether a paragraph runs down through several rows, or further than any cell would.
+bool cuts_paragraph(const Grid& grid) {
+  struct Paragraph {
+    const Phrase* last = nullptr;
+    int first_row = 0;
+    int lines = 0;
+    int in_mid_sentence = 0;  // Of the lines, the long ones that begin so.
+  };
+  std::vector<Paragraph> open(grid.columns.size());
+  for (const GridCell& cell : grid.cells) {
+    Paragraph& paragraph = open[cell.first_column];
+    if (grid.is_ruled_above(grid.rows[cell.first_row].begin, cell.first_column)) paragraph = {};
+    for (const Phrase& phrase : cell.phrases) {
+      if (!paragraph.last || !phrase.is_drawn_right_after(*paragraph.last)) {
+        paragraph = {.first_row = cell.first_row};
+      }
+      paragraph.last = &phrase;
+      ++paragraph.lines;
+      paragraph.in_mid_sentence +=
+          phrase.is_long() && (is_lower(phrase.first) || is_unspaced(phrase.first));
+      const int enough = cell.first_row - paragraph.first_row >= 2 ? 4 : 20;
+      if (paragraph.in_mid_sentence >= std::max(enough, paragraph.lines / 3)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_chart(Survey& survey, const Grid& grid, const Census& census) {
+  if (is_covered_by_artwork(survey, grid, census)) return true;
+  if (census.has_table_caption()) return false;
+  const bool dense = census.is_dense();
+  const bool walled = grid.is_walled();
+  const int idle = count_idle_rulings(grid);
+  if (idle >= std::max<int>(3, dense ? census.all.cells / 3 : grid.columns.size())) return true;
+  if (census.all.crowded * 5 > census.all.cells && !(dense && walled)) return true;
+  const bool airy = height(grid.box) > 5 * grid.lines.size() * grid.lines.front().size;
+  const bool figure = census.caption == CaptionLabel::Kind::figure;
+  if ((airy || figure) && idle > 1) return true;
+  if (!walled && (airy || (figure && !dense))) return true;
+  return has_scale(survey, grid, grid.box.x0) ||
+         (!dense && has_scale(survey, grid, grid.box.x0 + width(grid.box) / 5));
+}
+
+bool has_running_head(const Sheet& sheet, const Grid& grid) {
+  const TextLine& first = grid.lines.front();
+  const bool ruled_over =
+      !grid.rulings.across.empty() && grid.rulings.across.front().at < first.box.y0;
+  return first.baseline < page_head_share * sheet.height && first.phrases.size() <= 3 &&
+         !ruled_over;
+}
+
+bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census) {
+  const bool walled = grid.is_walled();
+  if (walled && grid.rulings.across.size() > 2) return false;
+  if (cuts_paragraph(grid)) return true;
+  const bool rules_its_rows = grid.rulings.across.size() > grid.rows.size() && grid.rows.size() > 2;
+  const bool headed =
+      grid.count_ruled_above(grid.header_lines) > 0 && !has_running_head(sheet, grid);
+  if (walled || rules_its_rows || headed) return false;
+  const auto wordy = std::ranges::count_if(census.columns, &Tally::is_wordy);
+  return wordy == std::ssize(census.columns) || (wordy >= 2 && census.all.is_wordy());
+}
+
+bool is_code(const Sheet& sheet, const Census& census) {
+  if (census.monospace_share < 0.85F) return false;
+  const auto is_typeset = [&sheet](const Word& word) { return !sheet.typeface(word).monospace; };
+  return !census.all.is_numeric() ||
+         std::ranges::count_if(sheet.words, is_typeset) * 50 > std::ssize(sheet.words);
+}
+
+bool is_algorithm(const Sheet& sheet, const Grid& grid) {
+  const auto is_step = [](const TextLine& line) {
+    return line.phrases.front().wording == Wording::number && line.phrases.front().last == ':';
+  };
+  const TextLine& first = grid.lines.front();
+  return std::ranges::count_if(grid.lines, is_step) * 2 > std::ssize(grid.lines) ||
+         (first.phrases.size() == 1 &&
+          running_text(sheet, first.phrases.front().words).starts_with("Algorithm "));
+}
+
+bool is_contents(const Sheet& sheet, const Grid& grid, const Census& census) {
+  if (grid.columns.size() > 5 || census.columns[grid.columns.size() - 2].is_numeric()) return false;
+  int pages = 0;
+  int falls = 0;
+  int previous = 0;
+  for (const GridCell& cell : grid.cells) {
+    if (cell.last_column + 1 != std::ssize(grid.columns)) continue;
+    const std::optional<int> page = parse_numeral(running_text(sheet, cell.phrases.back().words));
+    if (!page) continue;
+    ++pages;
+    falls += *page < std::exchange(previous, *page);
+  }
+  return pages >= 3 && pages * 5 >= census.columns.back().cells * 4 && falls <= (pages + 2) / 8;
+}
+
+bool is_list(const Sheet& sheet, const Grid& grid, const Census& census) {
+  if (grid.columns.size() != 2 || census.columns.back().is_numeric()) return false;
+  int firsts = 0;
+  int markers = 0;
+  for (const GridCell& cell : grid.cells) {
+    if (cell.last_column > 0) continue;
+    const Phrase& phrase = cell.phrases.front();
+    ++firsts;
+    markers +=
+        phrase.words.size() == 1 &&
+        (phrase.is_value() || list_marker(running_text(sheet, phrase.words).append(" item")));
+  }
+  return markers * 4 > firsts * 3;
+}
+
+}  // namespace octavo::parsing::tables

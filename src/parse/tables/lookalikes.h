@@ -1,0 +1,29 @@
+// Things other than tables that stand in rows and columns.
+#pragma once
+
+#include "parse/tables/census.h"
+
+namespace octavo::parsing::tables {
+
+// Or a diagram.
+bool is_chart(Survey& survey, const Grid& grid, const Census& census);
+
+// A page's running head and the rule under it look like a header.
+bool has_running_head(const Sheet& sheet, const Grid& grid);
+
+// Columns of running text.
+bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census);
+
+// Typewriter type is a program or its output, unless the whole page is typewritten.
+bool is_code(const Sheet& sheet, const Census& census);
+
+// Pseudocode is set between rules like a table, under its caption or with steps such as "12:".
+bool is_algorithm(const Sheet& sheet, const Grid& grid);
+
+// Titles with page numbers that do not fall.
+bool is_contents(const Sheet& sheet, const Grid& grid, const Census& census);
+
+// Markers or line numbers before one column of text.
+bool is_list(const Sheet& sheet, const Grid& grid, const Census& census);
+
+}  // namespace octavo::parsing::tables
