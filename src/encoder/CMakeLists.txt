@@ -9,6 +9,7 @@ octavo_library(encoder
   cpu/kernels.cc
   description.cc
   encoder.cc
+  gpu.cc
   normalizer.cc
   safetensors.cc
   tokenizer.cc
@@ -20,6 +21,10 @@ target_link_libraries(octavo_encoder
   PRIVATE octavo::attention octavo::base ${HIGHWAY} ${ICU_COMMON} ${XXHASH})
 # Its loops over rows have lengths that -O2 will not vectorise.
 set_source_files_properties(cpu/backend.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
+if(OCTAVO_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
 
 octavo_extension(encoder)
 octavo_tests(encoder octavo::encoder ${HIGHWAY})

@@ -13,6 +13,7 @@
 #include "encoder/bert.h"
 #include "encoder/cpu/backend.h"
 #include "encoder/description.h"
+#include "encoder/gpu.h"
 #include "encoder/pull.h"
 
 namespace octavo {
@@ -28,6 +29,17 @@ std::string hash_of(const std::vector<fs::path>& files) {
   char digits[17];
   std::snprintf(digits, sizeof digits, "%016" PRIx64, hash);
   return digits;
+}
+
+std::unique_ptr<encoder::Backend> gpu_if_wanted(Device device, const encoder::Model& model) {
+  if (device == Device::cuda) return encoder::gpu_backend(model);
+  if (device == Device::cpu || !encoder::has_gpu()) return nullptr;
+  try {
+    return encoder::gpu_backend(model);
+  } catch (const Error& error) {
+    warn(concat("embedding on the CPU, because the GPU cannot be used: ", error.what()));
+    return nullptr;
+  }
 }
 
 }  // namespace
@@ -53,13 +65,12 @@ struct Encoder::State {
 Encoder::Encoder(const EncoderOptions& options, const std::stop_token& stop) {
   const TraceSpan span{"load model"};
   const int threads = thread_budget(options.jobs);
-  if (options.device == Device::cuda) {
-    throw Error{Code::unsupported, "this build's encoder has no GPU back end", "use the CPU"};
-  }
   ModelFiles files{options.model, options.revision, options.on_download, stop};
   state_ = std::make_unique<State>(files, encoder::describe(files));
   state_->threads = threads;
-  state_->backend = encoder::cpu_backend(state_->model, threads);
+  state_->backend = gpu_if_wanted(options.device, state_->model);
+  state_->device = state_->backend ? Device::cuda : Device::cpu;
+  if (!state_->backend) state_->backend = encoder::cpu_backend(state_->model, threads);
 }
 
 Encoder::Encoder(Encoder&&) noexcept = default;
@@ -102,7 +113,5 @@ CachedModel encoder::pull_model(const std::string& name, const DownloadProgress&
   for (const fs::path& path : files.used()) model.size_bytes += fs::file_size(path);
   return model;
 }
-
-std::string encoder::gpu_problem() { return "this build's encoder has no GPU back end"; }
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/model_store.h"
+#include "encoder/gpu.h"
 #include "octavo/encoder.h"
 
 namespace octavo::encoder {
@@ -9,8 +10,5 @@ namespace octavo::encoder {
 // Fetches into the cache all that an Encoder reads of the model's latest revision.
 CachedModel pull_model(const std::string& name, const DownloadProgress& on_download,
                        const std::stop_token& stop);
-
-// Why this machine's GPU cannot run an encoder. Empty when it can, or there is none.
-std::string gpu_problem();
 
 }  // namespace octavo::encoder

@@ -1,0 +1,213 @@
+#include "encoder/cuda/module.h"
+
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "encoder/cuda/kernels.h"
+#include "encoder/cuda/products.h"
+#include "encoder/cuda/runtime.h"
+
+namespace octavo::encoder::cuda {
+namespace {
+
+struct DeviceLayer {
+  DeviceLinear query_key_value, attention_out, up, down;
+  DeviceNorm attention_norm, output_norm;
+};
+
+struct Weights {
+  Architecture shape;
+  Embeddings embeddings;
+  std::vector<DeviceLayer> layers;
+  std::vector<DeviceArray<Half>> memory;
+};
+
+// Copies tensors as they are stored, and converts them on the GPU.
+class Uploader {
+ public:
+  Weights upload(const Model& model) && {
+    weights_.shape = model.shape;
+    weights_.embeddings = {stack({model.words}), stack({model.positions}), stack({model.segments}),
+                           norm(model.embedding_norm)};
+    for (const Layer& layer : model.layers) {
+      weights_.layers.push_back({{stack({layer.query.weight, layer.key.weight, layer.value.weight}),
+                                  stack({layer.query.bias, layer.key.bias, layer.value.bias}),
+                                  3 * model.shape.hidden, model.shape.hidden},
+                                 linear(layer.attention_out),
+                                 linear(layer.up),
+                                 linear(layer.down),
+                                 norm(layer.attention_norm),
+                                 norm(layer.output_norm)});
+    }
+    check(cudaStreamSynchronize(stream_.get()));
+    return std::move(weights_);
+  }
+
+ private:
+  static constexpr size_t staged_values = 1 << 20;
+
+  static size_t count(const Matrix& matrix) {
+    return static_cast<size_t>(matrix.rows) * matrix.columns;
+  }
+
+  const Half* stack(std::initializer_list<Matrix> parts) {
+    size_t total = 0;
+    for (const Matrix& part : parts) total += count(part);
+    Half* const first = weights_.memory.emplace_back(device_array<Half>(total)).get();
+    Half* next = first;
+    for (const Matrix& part : parts) {
+      const size_t value_bytes = size_bytes(part.type);
+      for (size_t done = 0; done < count(part); done += staged_values) {
+        const size_t values = std::min(staged_values, count(part) - done);
+        check(cudaMemcpyAsync(staging_.get(), part.data + done * value_bytes, values * value_bytes,
+                              cudaMemcpyHostToDevice, stream_.get()));
+        convert(staging_.get(), part.type, values, next, stream_.get());
+        next += values;
+      }
+    }
+    return first;
+  }
+
+  DeviceLinear linear(const Linear& host) {
+    return {stack({host.weight}), stack({host.bias}), host.weight.rows, host.weight.columns};
+  }
+
+  DeviceNorm norm(const Norm& host) {
+    return {stack({host.gain}), stack({host.bias}), host.gain.columns, weights_.shape.norm_epsilon};
+  }
+
+  Stream stream_ = new_stream();
+  DeviceArray<float> staging_ = device_array<float>(staged_values);
+  Weights weights_;
+};
+
+class StreamLane : public Lane {
+ public:
+  StreamLane(const Weights& weights, Capacity capacity, Attend* attend)
+      : weights_(weights), shape_(weights.shape), attend_(attend) {
+    const size_t rows = Products::rounded(capacity.tokens);
+    const size_t numbers = 2 * rows + capacity.texts + 1;
+    const size_t results = static_cast<size_t>(capacity.texts) * shape_.hidden;
+    host_numbers_ = pinned_array<int32_t>(numbers);
+    numbers_ = device_array<int32_t>(numbers);
+    hidden_ = device_array<Half>(rows * shape_.hidden);
+    narrow_ = device_array<Half>(rows * shape_.hidden);
+    wide_ = device_array<Half>(rows * std::max(3 * shape_.hidden, shape_.intermediate));
+    vectors_ = device_array<float>(results);
+    host_vectors_ = pinned_array<float>(results);
+  }
+
+  void run(const Batch& batch, float* vectors) override {
+    const OnDevice on_device;
+    const int rows = batch.offsets.back();
+    const attention::Packing packing = send(batch);
+    embed(weights_.embeddings, numbers_.get(), numbers_.get() + rows, rows, hidden_.get(), stream());
+    for (const DeviceLayer& layer : weights_.layers) queue_layer(layer, packing, rows);
+    pool(hidden_.get(), packing.query_offsets, batch.texts(), shape_, vectors_.get(), stream());
+
+    const size_t results = static_cast<size_t>(batch.texts()) * shape_.hidden;
+    check(cudaMemcpyAsync(host_vectors_.get(), vectors_.get(), results * sizeof(float),
+                          cudaMemcpyDeviceToHost, stream()));
+    check(cudaEventRecord(done_.get(), stream()));
+    check(cudaEventSynchronize(done_.get()));
+    std::copy_n(host_vectors_.get(), results, vectors);
+  }
+
+ private:
+  cudaStream_t stream() const { return stream_.get(); }
+
+  // Fills `numbers_` with the ids, then each token's place in its text, then the offsets.
+  attention::Packing send(const Batch& batch) {
+    int32_t* const places = std::ranges::copy(batch.ids, host_numbers_.get()).out;
+    int longest = 0;
+    for (int text = 0; text < batch.texts(); ++text) {
+      std::iota(places + batch.offsets[text], places + batch.offsets[text + 1], 0);
+      longest = std::max(longest, batch.offsets[text + 1] - batch.offsets[text]);
+    }
+    const int32_t* end = std::ranges::copy(batch.offsets, places + batch.ids.size()).out;
+    check(cudaMemcpyAsync(numbers_.get(), host_numbers_.get(),
+                          (end - host_numbers_.get()) * sizeof(int32_t), cudaMemcpyHostToDevice,
+                          stream()));
+    const int32_t* offsets = numbers_.get() + 2 * batch.ids.size();
+    return {batch.texts(), offsets, offsets, longest, longest};
+  }
+
+  void queue_layer(const DeviceLayer& layer, const attention::Packing& packing, int rows) {
+    Half* const hidden = hidden_.get();
+    Half* const narrow = narrow_.get();
+    Half* const wide = wide_.get();
+    products_.multiply(hidden, rows, layer.query_key_value, wide);
+    queue_attention(wide, packing, rows, narrow);
+    products_.multiply(narrow, rows, layer.attention_out, wide);
+    add_and_normalize(wide, layer.attention_norm, rows, hidden, stream());
+    products_.multiply(hidden, rows, layer.up, wide);
+    gelu(wide, static_cast<size_t>(rows) * shape_.intermediate, stream());
+    products_.multiply(wide, rows, layer.down, narrow);
+    add_and_normalize(narrow, layer.output_norm, rows, hidden, stream());
+  }
+
+  void queue_attention(const Half* query_key_value, const attention::Packing& packing, int64_t rows,
+                       Half* out) const {
+    constexpr auto dtype = attention::DType::float16;
+    const int64_t hidden = shape_.hidden;
+    const attention::Shape shape{1, rows, shape_.heads, hidden / shape_.heads};
+    const auto third = [&](int index) {
+      return attention::Tensor<const void>{query_key_value + index * hidden,
+                                           dtype,
+                                           shape,
+                                           {rows * 3 * hidden, 3 * hidden, shape.dim}};
+    };
+    attend_({third(0), third(1), third(2), packing}, {{out, dtype, shape}}, {},
+            {.cuda_device = device_number, .stream = stream()});
+  }
+
+  const Weights& weights_;
+  const Architecture& shape_;
+  Attend* attend_;
+  Stream stream_ = new_stream();
+  Event done_ = new_event();
+  Products products_{stream()};
+  PinnedArray<int32_t> host_numbers_;
+  DeviceArray<int32_t> numbers_;
+  DeviceArray<Half> hidden_, narrow_, wide_;  // A row for each token.
+  DeviceArray<float> vectors_;
+  PinnedArray<float> host_vectors_;
+};
+
+class UploadedModel : public DeviceModel {
+ public:
+  explicit UploadedModel(const Model& model) : weights_(Uploader{}.upload(model)) {}
+
+  std::unique_ptr<Lane> open_lane(Capacity capacity, Attend* attend) const override {
+    const OnDevice on_device;
+    return std::make_unique<StreamLane>(weights_, capacity, attend);
+  }
+
+ private:
+  Weights weights_;
+};
+
+std::unique_ptr<DeviceModel> upload(const Model& model) {
+  const Architecture& shape = model.shape;
+  if (shape.hidden % width_multiple != 0 || shape.intermediate % width_multiple != 0 ||
+      shape.hidden > max_hidden) {
+    throw Error{Code::unsupported,
+                concat("a GPU needs widths that are multiples of ", width_multiple,
+                       " and a hidden size of at most ", max_hidden, ", but this model has ",
+                       shape.hidden, " and ", shape.intermediate),
+                "use the CPU"};
+  }
+  const OnDevice on_device;
+  return std::make_unique<UploadedModel>(model);
+}
+
+}  // namespace
+}  // namespace octavo::encoder::cuda
+
+const octavo::encoder::cuda::Module* octavo_encoder_cuda_module() {
+  using namespace octavo::encoder::cuda;
+  static constexpr Module module{module_version, load_cublas, upload};
+  return &module;
+}
