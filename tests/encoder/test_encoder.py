@@ -4,6 +4,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import octavo
@@ -123,6 +124,30 @@ def test_many_gpu_batches_keep_their_order(folder, jobs):
     assert_close(octavo.Encoder(folder, device="cuda", jobs=jobs).encode(texts), wanted, "cuda")
 
 
+@needs_gpu
+def test_auto_takes_the_gpu_or_says_why_not(folder, tmp_path, capfd):
+    assert octavo.Encoder(folder).device == "cuda"
+    assert capfd.readouterr().err == ""
+    odd = write_model(tmp_path / "odd", hidden=21, heads=3)
+    assert octavo.Encoder(odd).device == "cpu"
+    assert "multiples of 8" in capfd.readouterr().err
+    assert_refused(odd, "unsupported", "multiples of 8", device="cuda")
+
+
+@needs_gpu
+def test_a_gpu_with_no_module_gives_a_warning(folder, tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("OCTAVO_RUNTIME_DIR", str(tmp_path))
+    assert octavo.Encoder(folder).device == "cpu"
+    assert "_cuda.so" in capfd.readouterr().err
+
+
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a GPU")
+def test_without_a_card_auto_is_quiet_and_the_other_choice_is_refused(folder, capfd):
+    assert octavo.Encoder(folder).device == "cpu"
+    assert capfd.readouterr().err == ""
+    assert_refused(folder, "not_found", "no NVIDIA GPU", device="cuda")
+
+
 @on_each_device
 def test_threads_share_one_encoder(folder, device):
     encoder = octavo.Encoder(folder, device=device, jobs=1)
@@ -165,6 +190,14 @@ def test_a_folders_revision_follows_its_contents_alone(folder, tmp_path):
     shorter = octavo.Encoder(moved).revision
     reseeded = octavo.Encoder(write_model(tmp_path / "other", seed=1)).revision
     assert len({revision, shorter, reseeded}) == 3
+
+
+def test_a_folders_revision_is_the_same_in_every_release(folder):
+    tensors = load_file(folder / "model.safetensors")
+    ones = {name: np.ones_like(tensors[name]) for name in sorted(tensors)}
+    write_safetensors(folder / "model.safetensors", ones)
+    write_json(folder / "config_sentence_transformers.json", {})
+    assert octavo.Encoder(folder).revision == "2413051a756562a3"
 
 
 def test_json_with_a_byte_order_mark_is_read(folder):

@@ -12,7 +12,7 @@ string(REGEX MATCH "^[0-9]+" cuda_major ${CMAKE_CUDA_COMPILER_VERSION})
 set(folders $ORIGIN/../../nvidia/cu${cuda_major}/lib $ORIGIN/../../nvidia/cublas/lib
   ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib64)
 set_target_properties(octavo_encoder_cuda
-  PROPERTIES BUILD_RPATH "${folders}" INSTALL_RPATH "${folders}")
+  PROPERTIES INSTALL_RPATH "${folders}" BUILD_WITH_INSTALL_RPATH ON)
 
 octavo_runtime(octavo_encoder_cuda)
 add_dependencies(octavo_encoder octavo_encoder_cuda)

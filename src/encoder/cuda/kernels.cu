@@ -174,7 +174,8 @@ __global__ void convert_kernel(const void* values, Number type, size_t count, Ha
 }  // namespace
 
 void convert(const void* values, Number type, size_t count, Half* out, cudaStream_t stream) {
-  convert_kernel<<<blocks_for(count, block_size), block_size, 0, stream>>>(values, type, count, out);
+  convert_kernel<<<blocks_for(count, block_size), block_size, 0, stream>>>(values, type, count,
+                                                                           out);
   check(cudaGetLastError());
 }
 

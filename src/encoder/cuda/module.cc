@@ -103,7 +103,8 @@ class StreamLane : public Lane {
     const OnDevice on_device;
     const int rows = batch.offsets.back();
     const attention::Packing packing = send(batch);
-    embed(weights_.embeddings, numbers_.get(), numbers_.get() + rows, rows, hidden_.get(), stream());
+    embed(weights_.embeddings, numbers_.get(), numbers_.get() + rows, rows, hidden_.get(),
+          stream());
     for (const DeviceLayer& layer : weights_.layers) queue_layer(layer, packing, rows);
     pool(hidden_.get(), packing.query_offsets, batch.texts(), shape_, vectors_.get(), stream());
 

@@ -20,11 +20,14 @@ struct Cublas {
   OCTAVO_SYMBOL(cublasLtGetStatusString);
   OCTAVO_SYMBOL(cublasLtMatmul);
   OCTAVO_SYMBOL(cublasLtMatmulAlgoGetHeuristic);
-  OCTAVO_SYMBOL(cublasLtMatmulDescInit_internal);
+  OCTAVO_SYMBOL(cublasLtMatmulDescCreate);
+  OCTAVO_SYMBOL(cublasLtMatmulDescDestroy);
   OCTAVO_SYMBOL(cublasLtMatmulDescSetAttribute);
-  OCTAVO_SYMBOL(cublasLtMatmulPreferenceInit_internal);
+  OCTAVO_SYMBOL(cublasLtMatmulPreferenceCreate);
+  OCTAVO_SYMBOL(cublasLtMatmulPreferenceDestroy);
   OCTAVO_SYMBOL(cublasLtMatmulPreferenceSetAttribute);
-  OCTAVO_SYMBOL(cublasLtMatrixLayoutInit_internal);
+  OCTAVO_SYMBOL(cublasLtMatrixLayoutCreate);
+  OCTAVO_SYMBOL(cublasLtMatrixLayoutDestroy);
 };
 
 #undef OCTAVO_SYMBOL
@@ -36,32 +39,36 @@ const Cublas& cublas() {
 
 void require(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw Error{Code::device, concat("encoder: cuBLASLt: ", cublas().cublasLtGetStatusString(status))};
+  throw Error{Code::device,
+              concat("encoder: cuBLASLt: ", cublas().cublasLtGetStatusString(status))};
 }
 
-std::shared_ptr<cublasLtContext> new_handle() {
-  cublasLtHandle_t handle = nullptr;
-  require(cublas().cublasLtCreate(&handle));
-  return {handle, cublas().cublasLtDestroy};
+template <class Object, class Create, class... Arguments>
+std::shared_ptr<Object> owned(Create* create, cublasStatus_t (*destroy)(Object*),
+                              Arguments... arguments) {
+  Object* object = nullptr;
+  require(create(&object, arguments...));
+  return {object, destroy};
 }
 
 template <class Value>
-void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t name, const Value& value) {
-  require(cublas().cublasLtMatmulDescSetAttribute(operation, name, &value, sizeof value));
+void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t name, Value value) {
+  require(cublas().cublasLtMatmulDescSetAttribute(operation, name, &value, sizeof(Value)));
 }
 
 // cuBLASLt is column-major, so it sees each of our matrices transposed.
-void describe(cublasLtMatrixLayoutOpaque_t& layout, int rows, int columns) {
-  require(cublas().cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, CUDA_R_16F, columns,
-                                                     rows, columns));
+std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout(int rows, int columns) {
+  return owned(cublas().cublasLtMatrixLayoutCreate, cublas().cublasLtMatrixLayoutDestroy,
+               CUDA_R_16F, columns, rows, columns);
 }
 
-cublasLtMatmulPreferenceOpaque_t preferences() {
-  cublasLtMatmulPreferenceOpaque_t wishes{};
+std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preferences() {
+  auto wishes =
+      owned(cublas().cublasLtMatmulPreferenceCreate, cublas().cublasLtMatmulPreferenceDestroy);
   const auto wish = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
-    require(cublas().cublasLtMatmulPreferenceSetAttribute(&wishes, name, &value, sizeof value));
+    require(
+        cublas().cublasLtMatmulPreferenceSetAttribute(wishes.get(), name, &value, sizeof value));
   };
-  require(cublas().cublasLtMatmulPreferenceInit_internal(&wishes, sizeof wishes));
   wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t{workspace_bytes});
   wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
        uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -71,33 +78,35 @@ cublasLtMatmulPreferenceOpaque_t preferences() {
 }  // namespace
 
 struct Products::Plan {
-  cublasLtMatmulDescOpaque_t operation;
-  cublasLtMatrixLayoutOpaque_t weight, in, out;
-  cublasLtMatmulHeuristicResult_t choice;
+  std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> weight, in, out;
+  cublasLtMatmulHeuristicResult_t choice{};
 };
 
 void load_cublas() { cublas(); }
 
 Products::Products(cudaStream_t stream)
-    : stream_(stream), handle_(new_handle()), workspace_(device_array<char>(workspace_bytes)) {}
+    : stream_(stream),
+      handle_(owned(cublas().cublasLtCreate, cublas().cublasLtDestroy)),
+      workspace_(device_array<char>(workspace_bytes)) {}
 
 Products::~Products() = default;
 
 std::unique_ptr<Products::Plan> Products::make_plan(int rows, const DeviceLinear& linear) const {
-  auto plan = std::make_unique<Plan>();
-  require(cublas().cublasLtMatmulDescInit_internal(&plan->operation, sizeof plan->operation,
-                                                   CUBLAS_COMPUTE_32F, CUDA_R_32F));
-  set(&plan->operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
-  set(&plan->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-  set(&plan->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, linear.bias);
-  describe(plan->weight, linear.outputs, linear.inputs);
-  describe(plan->in, rows, linear.inputs);
-  describe(plan->out, rows, linear.outputs);
-  auto wishes = preferences();
+  auto plan = std::make_unique<Plan>(
+      Plan{.operation = owned(cublas().cublasLtMatmulDescCreate, cublas().cublasLtMatmulDescDestroy,
+                              CUBLAS_COMPUTE_32F, CUDA_R_32F),
+           .weight = layout(linear.outputs, linear.inputs),
+           .in = layout(rows, linear.inputs),
+           .out = layout(rows, linear.outputs)});
+  auto* const operation = plan->operation.get();
+  set(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+  set(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  set(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, linear.bias);
   int found = 0;
-  require(cublas().cublasLtMatmulAlgoGetHeuristic(handle_.get(), &plan->operation, &plan->weight,
-                                                  &plan->in, &plan->out, &plan->out, &wishes, 1,
-                                                  &plan->choice, &found));
+  require(cublas().cublasLtMatmulAlgoGetHeuristic(handle_.get(), operation, plan->weight.get(),
+                                                  plan->in.get(), plan->out.get(), plan->out.get(),
+                                                  preferences().get(), 1, &plan->choice, &found));
   if (found == 0) require(CUBLAS_STATUS_NOT_SUPPORTED);
   return plan;
 }
@@ -105,13 +114,13 @@ std::unique_ptr<Products::Plan> Products::make_plan(int rows, const DeviceLinear
 void Products::multiply(const Half* in, int rows, const DeviceLinear& linear, Half* out) {
   std::unique_ptr<Plan>& plan = plans_[{rounded(rows), linear.outputs, linear.inputs}];
   if (!plan) plan = make_plan(rounded(rows), linear);
-  set(&plan->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, linear.bias);
+  set(plan->operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, linear.bias);
   const float one = 1;
   const float zero = 0;
-  require(cublas().cublasLtMatmul(handle_.get(), &plan->operation, &one, linear.weight,
-                                  &plan->weight, in, &plan->in, &zero, out, &plan->out, out,
-                                  &plan->out, &plan->choice.algo, workspace_.get(), workspace_bytes,
-                                  stream_));
+  require(cublas().cublasLtMatmul(handle_.get(), plan->operation.get(), &one, linear.weight,
+                                  plan->weight.get(), in, plan->in.get(), &zero, out,
+                                  plan->out.get(), out, plan->out.get(), &plan->choice.algo,
+                                  workspace_.get(), workspace_bytes, stream_));
 }
 
 }  // namespace octavo::encoder::cuda
