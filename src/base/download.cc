@@ -19,6 +19,7 @@ constexpr long connect_timeout_s = 15;
 constexpr long stall_timeout_s = 120;
 constexpr long max_redirects = 10;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define OCTAVO_SYMBOL(name) decltype(::name)* name = library.function<decltype(::name)>(#name)
 
 struct Curl {

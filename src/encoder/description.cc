@@ -28,7 +28,7 @@ bool given(const json& object, const char* key) {
 }
 
 template <class Value>
-Value optional(const json& object, const char* key, Value otherwise) {
+Value optional(const json& object, const char* key, const Value& otherwise) {
   return given(object, key) ? object.at(key).get<Value>() : otherwise;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 #include <vector>
 
 namespace octavo::encoder {
@@ -12,7 +13,7 @@ constexpr size_t size_bytes(Number type) { return type == Number::float32 ? 4 : 
 
 // Row-major, in a mapped file, and not always aligned. A vector is one row.
 struct Matrix {
-  const char* data = nullptr;
+  std::string_view bytes;
   Number type = Number::float32;
   int rows = 0;
   int columns = 0;

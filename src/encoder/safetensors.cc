@@ -92,7 +92,7 @@ Matrix Safetensors::checked(const std::string& name, const std::vector<int64_t>&
   if (found.bytes.size() != size_bytes(type->second) * rows * columns) {
     throw damaged(path_, concat("has the wrong number of bytes for ", name));
   }
-  return {found.bytes.data(), type->second, rows, columns};
+  return {found.bytes, type->second, rows, columns};
 }
 
 Matrix Safetensors::vector(const std::string& name, int size) const {
@@ -112,7 +112,7 @@ Matrix Safetensors::table(const std::string& name, int least_rows, int columns) 
 
 void read_row(const Matrix& matrix, int row, float* out) {
   const size_t row_bytes = size_bytes(matrix.type) * matrix.columns;
-  const char* source = matrix.data + row * row_bytes;
+  const char* source = &matrix.bytes[row * row_bytes];
   if (matrix.type == Number::float32) {
     std::memcpy(out, source, row_bytes);
     return;

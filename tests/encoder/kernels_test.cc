@@ -45,7 +45,9 @@ class CpuKernels : public testing::TestWithParam<int64_t> {
 };
 
 Matrix matrix(const Buffer<float>& values, int rows) {
-  return {reinterpret_cast<const char*>(values.data()), Number::float32, rows,
+  return {{reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)},
+          Number::float32,
+          rows,
           static_cast<int>(values.size()) / rows};
 }
 
@@ -124,7 +126,8 @@ INSTANTIATE_TEST_SUITE_P(Targets, CpuKernels, testing::ValuesIn(targets()),
 TEST(Safetensors, HalvesKeepSubnormalsAndInfinities) {
   const uint16_t bits[] = {0x3C00, 0xC000, 0x0001, 0x7BFF, 0xFC00};
   std::vector<float> values(std::size(bits));
-  read_row({reinterpret_cast<const char*>(bits), Number::float16, 1, 5}, 0, values.data());
+  read_row({{reinterpret_cast<const char*>(bits), sizeof bits}, Number::float16, 1, 5}, 0,
+           values.data());
   EXPECT_EQ(values, (std::vector<float>{1, -2, 0x1p-24F, 65504, -INFINITY}));
 }
 

@@ -61,7 +61,7 @@ class Uploader {
       const size_t value_bytes = size_bytes(part.type);
       for (size_t done = 0; done < count(part); done += staged_values) {
         const size_t values = std::min(staged_values, count(part) - done);
-        check(cudaMemcpyAsync(staging_.get(), part.data + done * value_bytes, values * value_bytes,
+        check(cudaMemcpyAsync(staging_.get(), &part.bytes[done * value_bytes], values * value_bytes,
                               cudaMemcpyHostToDevice, stream_.get()));
         convert(staging_.get(), part.type, values, next, stream_.get());
         next += values;

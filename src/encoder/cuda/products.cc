@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t workspace_bytes = 32 << 20;  // What NVIDIA advises for Hopper.
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define OCTAVO_SYMBOL(name) decltype(::name)* name = library.function<decltype(::name)>(#name)
 
 struct Cublas {
@@ -53,7 +54,8 @@ std::shared_ptr<Object> owned(Create* create, cublasStatus_t (*destroy)(Object*)
 
 template <class Value>
 void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t name, Value value) {
-  require(cublas().cublasLtMatmulDescSetAttribute(operation, name, &value, sizeof(Value)));
+  require(cublas().cublasLtMatmulDescSetAttribute(operation, name, static_cast<const void*>(&value),
+                                                  sizeof(Value)));
 }
 
 // cuBLASLt is column-major, so it sees each of our matrices transposed.
