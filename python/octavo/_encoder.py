@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from importlib import import_module
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from octavo._errors import ArgumentError
-
-_native = import_module("octavo._native.encoder")
+from octavo._native import encoder as _native
 
 
 def _utf8(text: str) -> bytes:
@@ -44,27 +42,27 @@ class Encoder:
     def encode(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
         """A row for each text, or one vector for one string. Each is read up to `max_tokens`."""
         batch = [texts] if isinstance(texts, str) else texts
-        vectors: NDArray[np.float32] = self._encoder.encode([_utf8(text) for text in batch])
+        vectors = self._encoder.encode([_utf8(text) for text in batch])
         return vectors[0] if isinstance(texts, str) else vectors
 
     def count_tokens(self, text: str) -> int:
         """The tokens of all of `text`, the model's special ones included."""
-        return int(self._encoder.count_tokens(_utf8(text)))
+        return self._encoder.count_tokens(_utf8(text))
 
     @property
     def dimension(self) -> int:
-        return int(self._encoder.dimension)
+        return self._encoder.dimension
 
     @property
     def max_tokens(self) -> int:
-        return int(self._encoder.max_tokens)
+        return self._encoder.max_tokens
 
     @property
     def device(self) -> str:
         """Where the model runs: "cpu" or "cuda"."""
-        return str(self._encoder.device.name)
+        return self._encoder.device.name
 
     @property
     def revision(self) -> str:
         """The hub's commit, or a hash of a folder's files."""
-        return str(self._encoder.revision)
+        return self._encoder.revision

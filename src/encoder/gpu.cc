@@ -16,11 +16,12 @@
 namespace octavo::encoder {
 namespace {
 
-const int batch_tokens = atoi(getenv("T") ? getenv("T") : "32768");
+// On an H100, half of this is 4% slower, and twice as much is 3% faster for twice the memory.
+constexpr int batch_tokens = 32768;
 constexpr int batch_texts = 2048;
 
 // One lane's kernels run while the next one's are being queued.
-const int lane_count = atoi(getenv("L") ? getenv("L") : "3");
+constexpr int lane_count = 3;
 
 // Prose has about 4.5 bytes to a token. A group with more tokens than guessed takes two batches.
 constexpr size_t guessed_token_bytes = 3;
