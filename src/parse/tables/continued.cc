@@ -3,6 +3,7 @@
 #include <numeric>
 #include <span>
 
+#include "parse/layout/characters.h"
 #include "parse/tables/tables.h"
 
 namespace octavo::parsing {
@@ -54,10 +55,15 @@ bool have_same_columns(const Block& table, const Block& next) {
                             [slack](float a, float b) { return std::abs(a - b) <= slack; });
 }
 
+// A first row that is not marked as a header and has digits is data that happens to repeat.
 bool have_same_header(const Block& table, const Block& next) {
-  return std::ranges::equal(header_of(table), header_of(next), [](const Cell& a, const Cell& b) {
-    return a.column == b.column && a.text == b.text;
-  });
+  const auto has_datum = [](const Cell& cell) {
+    return !cell.header && std::ranges::any_of(cell.text, is_digit);
+  };
+  return std::ranges::none_of(header_of(table), has_datum) &&
+         std::ranges::equal(header_of(table), header_of(next), [](const Cell& a, const Cell& b) {
+           return a.column == b.column && a.text == b.text;
+         });
 }
 
 }  // namespace

@@ -58,7 +58,11 @@ std::optional<Grid> make_grid(Survey& survey, const Box& box, Evidence evidence)
   grid.lines =
       evidence == Evidence::alignment ? survey.lines_in(box) : survey.lines_with_turned_in(box);
   if (grid.lines.size() < 2) return std::nullopt;
-  for (const TextLine& line : grid.lines) grid.box = unite(grid.box, line.box);
+  for (const TextLine& line : grid.lines) {
+    const float overhang = 0.12F * line.size;  // Of ascenders and descenders.
+    grid.box =
+        unite(grid.box, {line.box.x0, line.box.y0 - overhang, line.box.x1, line.box.y1 + overhang});
+  }
   grid.rulings = survey.rulings().inside(grid.box);
   const size_t most_borders = find_gutters(grid.lines).size() + grid.rulings.down.size() / 8;
   const size_t slots = grid.lines.size() * most_borders;

@@ -172,7 +172,7 @@ size_t count_header_lines(const Sheet& sheet, const Grid& grid) {
         lines[first_record - 1].phrases.size() + 1 >= lines[first_record].phrases.size()) {
       break;
     }
-    const bool all_ruled = below + 1 < lines.size() && grid.count_ruled_above(below + 1) > 0;
+    const bool all_ruled = below + 1 == lines.size() || grid.count_ruled_above(below + 1) > 0;
     if (first_record == 0 && all_ruled && lines[0].is_bold() == lines[1].is_bold()) return 0;
     if (below * 3 > lines.size() * 2 && first_record == lines.size() && !grid.is_walled()) break;
     return below;

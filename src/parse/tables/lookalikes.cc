@@ -18,14 +18,23 @@ bool is_covered_by_artwork(Survey& survey, const Grid& grid, const Census& censu
   return survey.artwork_share(grid.box) > (grid.is_walled() ? 0.6F : 0.3F);
 }
 
-// The numbers of a chart's scale stand left of its grid lines, level with them.
-bool has_scale(Survey& survey, const Grid& grid, float right) {
-  const Box beside{grid.box.x0 - 3 * survey.sheet().body_size, grid.box.y0 - touch, right,
-                   grid.box.y1 + touch};
+// The numbers of a chart's scale stand left of its grid lines, level with them. It is looked for as
+// far as `inset` inside the grid.
+bool has_scale(Survey& survey, const Grid& grid, float inset) {
+  const float reach = 3 * survey.sheet().body_size;
+  const auto across = between(survey.rulings().across, grid.box.y0 - reach, grid.box.y1 + reach);
+  float left = grid.box.x0;
+  for (const Ruling& ruling : between(across, grid.box.y0, grid.box.y1)) {
+    if (ruling.reaches(middle_x(grid.box))) left = std::min(left, ruling.from);
+  }
+  const Box beside{left - reach, grid.box.y0 - reach, left + inset, grid.box.y1 + reach};
   const auto is_on_scale = [&](const TextLine& line) {
     const float y = middle_y(line.box);
-    return line.phrases.back().wording == Wording::number && line.box.x1 <= right &&
-           !between(grid.rulings.across, y - line.size / 4, y + line.size / 4).empty();
+    const auto is_beside = [&](const Ruling& ruling) {
+      return ruling.from > line.box.x1 && ruling.reaches(middle_x(grid.box));
+    };
+    return line.phrases.back().wording == Wording::number &&
+           std::ranges::any_of(between(across, y - line.size / 4, y + line.size / 4), is_beside);
   };
   return std::ranges::count_if(survey.lines_in(beside), is_on_scale) >= 3;
 }
@@ -80,8 +89,7 @@ bool is_chart(Survey& survey, const Grid& grid, const Census& census) {
   const bool figure = census.caption == CaptionLabel::Kind::figure;
   if ((airy || figure) && idle > 1) return true;
   if (!walled && (airy || (figure && !dense))) return true;
-  return has_scale(survey, grid, grid.box.x0) ||
-         (!dense && has_scale(survey, grid, grid.box.x0 + width(grid.box) / 5));
+  return has_scale(survey, grid, 0) || (!dense && has_scale(survey, grid, width(grid.box) / 5));
 }
 
 bool has_running_head(const Sheet& sheet, const Grid& grid) {

@@ -183,6 +183,8 @@ bool RowSplitter::continues_as_worded(size_t at, const Stacking& stacking) const
   if (stacking.restyled > 0) return false;
   if (!line.has_label()) {
     if (stacking.stacked == 0) return true;
+    if (cells == 1 && stacking.drawn_on == 1 && open_.above(line.phrases[0])->last == '.')
+      return true;
     const bool few = cells == 1 || cells + 1 < grid_.columns.size();
     return !line.has_values() && (stacking.reading > 0 || (stacking.wrapped > 0 && few));
   }

@@ -3,7 +3,7 @@
 namespace octavo::parsing::tables {
 namespace {
 
-constexpr size_t allowance_per_item = 128;
+constexpr size_t allowance_per_item = 48;
 constexpr size_t least_allowance = 200'000;
 constexpr size_t max_tables = 128;
 

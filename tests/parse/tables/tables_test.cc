@@ -1,0 +1,472 @@
+#include "parse/tables/tables.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+#include <set>
+
+#include "parse/layout/typesetter.h"
+
+namespace octavo::parsing {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using Strings = std::vector<std::string>;
+using Rows = std::vector<Strings>;
+using Borders = std::vector<float>;
+
+constexpr Type bold{10, Face::bold};
+constexpr float leading = 12;
+
+const std::string prose =
+    "the harbour lay quiet under a grey sky\n"
+    "and the boats that had come in by dark\n"
+    "were tied up along the wall to wait on\n";
+
+const Rows fruit = {{"Fruit", "Crates", "Price"},
+                    {"Apples", "120", "3.50"},
+                    {"Pears", "85", "4.10"},
+                    {"Plums", "9", "12.00"}};
+const std::string fruit_text = "*Fruit|*Crates|*Price/Apples|120|3.50/Pears|85|4.10/Plums|9|12.00";
+
+enum class Ruled : uint8_t { nowhere, at_ends_and_header, between_rows, everywhere };
+
+struct Drawing : Typesetter {
+  using Typesetter::Typesetter;
+
+  Drawing& across(float x0, float x1, float y) {
+    content.rules.push_back({{x0, y - 0.25F, x1, y + 0.25F}});
+    return *this;
+  }
+  Drawing& down(float x, float y0, float y1) {
+    content.rules.push_back({{x - 0.25F, y0, x + 0.25F, y1}});
+    return *this;
+  }
+  Drawing& shade(const Box& box, uint32_t color = 0xCCCCCC) {
+    content.shapes.push_back({box, Shape::Kind::rectangle, color});
+    return *this;
+  }
+
+  // Cell by cell from the height `top`, with `padding` more between rows than between lines.
+  Drawing& table(const Rows& rows, Ruled ruled, const Borders& xs = {100, 220, 300, 380},
+                 float top = 200, float padding = 6) {
+    float y = top;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      if (ruled >= Ruled::between_rows || (ruled == Ruled::at_ends_and_header && row < 2)) {
+        across(xs.front(), xs.back(), y);
+      }
+      ptrdiff_t lines = 1;
+      for (size_t column = 0; column < rows[row].size(); ++column) {
+        at(xs[column] + 5, y + 9 + padding / 2, rows[row][column]);
+        lines = std::max(lines, std::ranges::count(rows[row][column], '\n') + 1);
+      }
+      y += lines * leading + padding;
+    }
+    if (ruled != Ruled::nowhere) across(xs.front(), xs.back(), y);
+    if (ruled != Ruled::everywhere) return *this;
+    for (const float x : xs) down(x, top, y);
+    return *this;
+  }
+
+  Drawing& turn_all() {
+    const float page_height = content.page.height;
+    for (Rule& rule : content.rules) {
+      rule.box = {page_height - rule.box.y1, rule.box.x0, page_height - rule.box.y0, rule.box.x1};
+    }
+    turn();
+    return *this;
+  }
+};
+
+// "/" parts rows and "|" cells. "*" marks a header, and "[2x3]" a span of rows by columns.
+std::string describe(const Block& table) {
+  std::string text;
+  int row = 0;
+  int column = 0;
+  for (const Cell& cell : table.cells) {
+    for (; row < cell.row; ++row, column = 0) text += '/';
+    for (; column < cell.column; ++column) text += '|';
+    if (cell.header) text += '*';
+    text += cell.text;
+    if (cell.row_span * cell.column_span == 1) continue;
+    text += testing::PrintToString(cell.row_span).insert(0, 1, '[') + 'x';
+    text += testing::PrintToString(cell.column_span) + ']';
+  }
+  return text;
+}
+
+std::vector<Block> blocks_of(const std::vector<Drawing>& pages, bool merge_tables = true) {
+  std::vector<PageLayout> layouts;
+  layouts.reserve(pages.size());
+  for (const Drawing& page : pages) layouts.push_back(analyse_page(page.content));
+  return assemble(std::move(layouts), {}, {.merge_tables = merge_tables});
+}
+
+Strings tables_of(const std::vector<Drawing>& pages, bool merge_tables = true) {
+  Strings tables;
+  for (const Block& block : blocks_of(pages, merge_tables)) {
+    if (block.kind == BlockKind::table) tables.push_back(describe(block));
+  }
+  return tables;
+}
+
+std::string repeated(const std::string& text, int count) {
+  std::string all;
+  while (count-- > 0) all += text;
+  return all;
+}
+
+class AnyRuling : public testing::TestWithParam<Ruled> {};
+
+TEST_P(AnyRuling, GivesTheSameCells) {
+  Drawing page;
+  page.at(100, 140, prose);
+  page.table(fruit, GetParam()).at(100, 310, prose);
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
+}
+
+TEST_P(AnyRuling, GivesTheSameCellsSideways) {
+  EXPECT_THAT(tables_of({Drawing().table(fruit, GetParam()).turn_all()}), ElementsAre(fruit_text));
+}
+
+TEST_P(AnyRuling, KeepsWrappedLinesInTheirCell) {
+  const Rows rows = {{"Port", "Ships", "Tons"},
+                     {"Old Harbour of\nSaint Anne", "12", "900"},
+                     {"Leith", "7", "450"},
+                     {"Docks on the\nriver", "30", "75"}};
+  for (const float padding : {0.0F, 6.0F}) {
+    EXPECT_THAT(tables_of({Drawing().table(rows, GetParam(), {100, 220, 300, 380}, 200, padding)}),
+                ElementsAre("*Port|*Ships|*Tons/Old Harbour of Saint Anne|12|900/Leith|7|450/"
+                            "Docks on the river|30|75"));
+  }
+}
+
+TEST_P(AnyRuling, LeavesEmptyCellsEmpty) {
+  Rows rows = fruit;
+  rows[0][0] = rows[2][1] = "";
+  EXPECT_THAT(tables_of({Drawing().table(rows, GetParam())}),
+              ElementsAre("|*Crates|*Price/Apples|120|3.50/Pears||4.10/Plums|9|12.00"));
+}
+
+TEST_P(AnyRuling, LeavesCaptionsAndNotesOutside) {
+  Drawing page;
+  page.at(100, 190, "Table 1: Fruit sold");
+  page.table(fruit, GetParam()).at(100, 286, "Source: the market's books for the year.", {8});
+  page.at(100, 320, "Table 2: Fruit bought");
+  page.table(fruit, GetParam(), {100, 220, 300, 380}, 330);
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text, fruit_text));
+}
+
+TEST_P(AnyRuling, FindsATableBesideAColumnOfProse) {
+  Drawing page;
+  page.table(fruit, GetParam(), {50, 130, 200, 270}).at(300, 116, repeated(prose, 8));
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
+}
+
+INSTANTIATE_TEST_SUITE_P(Tables, AnyRuling,
+                         testing::Values(Ruled::nowhere, Ruled::at_ends_and_header,
+                                         Ruled::between_rows, Ruled::everywhere));
+
+TEST(Tables, MissingRulingsMakeSpans) {
+  Drawing page;
+  page.across(100, 340, 200).across(180, 340, 220).across(100, 340, 240);
+  page.across(180, 340, 260).across(100, 340, 280);
+  page.down(100, 200, 280).down(180, 200, 280).down(260, 220, 280).down(340, 200, 280);
+  page.at(105, 224, "Team").at(245, 214, "Goals").at(185, 234, "For").at(265, 234, "Against");
+  page.at(105, 254, "Reds").at(185, 254, "3").at(265, 254, "1").at(185, 274, "2").at(265, 274, "0");
+  EXPECT_THAT(tables_of({page}),
+              ElementsAre("*Team[2x1]|*Goals[1x2]/|*For|*Against/Reds[2x1]|3|1/|2|0"));
+}
+
+TEST(Tables, AShortRuleShowsTheColumnsOfAHeading) {
+  Drawing page;
+  page.across(100, 460, 182).across(222, 335, 199).across(342, 455, 199);
+  page.at(265, 194, "Men").at(385, 194, "Women");
+  page.table({{"Town", "Old", "Young", "Old", "Young"},
+              {"Ayr", "1", "2", "3", "4"},
+              {"Wick", "5", "6", "7", "8"}},
+             Ruled::nowhere, {100, 220, 280, 340, 400, 460});
+  page.across(100, 460, 218).across(100, 460, 254);
+  EXPECT_THAT(tables_of({page}), ElementsAre("*Town[2x1]|*Men[1x2]||*Women[1x2]/"
+                                             "|*Old|*Young|*Old|*Young/Ayr|1|2|3|4/Wick|5|6|7|8"));
+}
+
+TEST(Tables, RecordsBetweenTwoRulingsAreRows) {
+  Drawing page;
+  page.table(fruit, Ruled::at_ends_and_header);
+  for (const float x : {100, 220, 300, 380}) page.down(x, 200, 272);
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
+}
+
+TEST(Tables, ShadingStandsForRulings) {
+  Drawing page;
+  page.table({{"Term", "Meaning"}, {"Lease", "A claim.\nIt expires."}, {"Shard", "One log."}},
+             Ruled::nowhere, {100, 220, 380});
+  page.shade({100, 200, 380, 218}).shade({100, 248, 380, 266});
+  EXPECT_THAT(tables_of({page}),
+              ElementsAre("*Term|*Meaning/Lease|A claim. It expires./Shard|One log."));
+}
+
+TEST(Tables, AccountsKeepTheirLabelsAndCurrencySigns) {
+  Drawing page;
+  page.at(320, 200, "2022").at(400, 200, "2023");
+  page.at(100, 214, "Sales")
+      .at(290, 214, "$")
+      .at(320, 214, "900")
+      .at(370, 214, "$")
+      .at(400, 214, "950");
+  page.at(100, 228, "Costs").at(320, 228, "(70)").at(400, 228, "(80)");
+  page.at(100, 242, "Margin").at(320, 242, "830").at(400, 242, "870");
+  page.at(100, 256, "Tax").at(320, 256, "(30)").at(400, 256, "(40)");
+  page.at(100, 270, "Profit").at(320, 270, "800").at(400, 270, "830");
+  page.across(285, 425, 232).across(285, 425, 260);
+  EXPECT_THAT(tables_of({page}), ElementsAre("|*2022|*2023/Sales|$ 900|$ 950/Costs|(70)|(80)/"
+                                             "Margin|830|870/Tax|(30)|(40)/Profit|800|830"));
+}
+
+TEST(Tables, LeadersGoButAnEllipsisStays) {
+  const Rows rows = {{"State", "Farms", "Mills"},
+                     {"Iowa..........", "12", "..."},
+                     {"Ohio . . . . .", "31", "4"},
+                     {"Utah ........", "7", "2"}};
+  const std::vector<Block> blocks = blocks_of({Drawing().table(rows, Ruled::at_ends_and_header)});
+  ASSERT_EQ(blocks.size(), 1);
+  EXPECT_EQ(describe(blocks[0]), "*State|*Farms|*Mills/Iowa|12|.../Ohio|31|4/Utah|7|2");
+}
+
+TEST(Tables, TurnedHeadingsJoinTheirColumns) {
+  Drawing page;
+  page.content.page = {1, 800, 600};
+  page.at(204, 350, "Crates").at(204, 270, "Price").turn();
+  Rows rows = fruit;
+  rows[0] = {"Fruit\n\n"};
+  page.table(rows, Ruled::everywhere);
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
+  EXPECT_EQ(blocks_of({page}).size(), 1);
+}
+
+TEST(Tables, TagsVouchForATableOfWords) {
+  const Rows rows = {{"Owner", "Ada"}, {"State", "Open"}};
+  Drawing page;
+  EXPECT_THAT(tables_of({Drawing().table(rows, Ruled::nowhere)}), IsEmpty());
+  std::vector<Tag>& tags = page.content.tags = {{"Table"}};
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const auto row_tag = static_cast<int32_t>(tags.size());
+    tags.insert(tags.end(), {{"TR", 0}, {"TD", row_tag}, {"TD", row_tag}});
+    page.at(100, 200 + row * leading, rows[row][0], {.tag = row_tag + 1});
+    page.at(200, 200 + row * leading, rows[row][1], {.tag = row_tag + 2});
+  }
+  EXPECT_THAT(tables_of({page}), ElementsAre("*Owner|*Ada/State|Open"));
+}
+
+TEST(Tables, AFormToFillInIsATable) {
+  const Rows rows = {{"Trial", "Mass", "Volume"}, {"First"}, {"Second"}, {"Third"}};
+  EXPECT_THAT(tables_of({Drawing().table(rows, Ruled::everywhere)}),
+              ElementsAre("*Trial|*Mass|*Volume/First/Second/Third"));
+}
+
+TEST(Tables, CellsHaveTheBoxesThatTheirRulingsDraw) {
+  const std::vector<Block> blocks = blocks_of({Drawing(3).table(fruit, Ruled::everywhere)});
+  ASSERT_EQ(blocks.size(), 1);
+  EXPECT_THAT(blocks[0].places, ElementsAre(Place{3, {100, 200, 380, 272}}));
+  EXPECT_EQ(blocks[0].cells[4], (Cell{1, 1, 1, 1, false, "120", 3, {220, 218, 300, 236}}));
+}
+
+TEST(NotTables, ColumnsOfProseBetweenThePagesRules) {
+  Drawing page;
+  page.at(50, 40, "Harbour News", bold).at(320, 40, "Weather", bold);
+  page.across(50, 520, 46).across(50, 520, 420);
+  page.at(50, 60, repeated(prose, 10)).at(320, 60, repeated(prose, 10));
+  EXPECT_THAT(tables_of({page}), IsEmpty());
+}
+
+TEST(NotTables, ListsAndContents) {
+  const Rows list = {
+      {"1.", "Open the lid"}, {"2.", "Add water"}, {"3.", "Close it"}, {"4.", "Wait"}};
+  const Rows contents = {{"1.1", "Aims . . . . . .", "1"},
+                         {"1.2", "Method . . . . .", "4"},
+                         {"1.3", "Results . . . . .", "4"},
+                         {"1.4", "Outlook . . . . .", "19"}};
+  EXPECT_THAT(tables_of({Drawing().table(list, Ruled::nowhere, {100, 130, 300})}), IsEmpty());
+  EXPECT_THAT(tables_of({Drawing().table(contents, Ruled::nowhere, {100, 130, 300, 330})}),
+              IsEmpty());
+}
+
+TEST(NotTables, FormulasAndProgramOutput) {
+  Drawing formulas;
+  Drawing output;
+  output.at(100, 140, prose);
+  for (int row = 0; row < 5; ++row) {
+    const float y = 200 + row * leading;
+    formulas.at(100, y, "x", {10, Face::math}).at(130, y, "=", {10, Face::math}).at(160, y, "12");
+    output.at(100, y, "core     12     0.5", {10, Face::monospace});
+  }
+  EXPECT_THAT(tables_of({formulas}), IsEmpty());
+  EXPECT_THAT(tables_of({output}), IsEmpty());
+}
+
+TEST(NotTables, Pseudocode) {
+  const Rows rows = {{"Algorithm 1"},
+                     {"1:", "clear the sum", "start"},
+                     {"2:", "add each item", "loop"},
+                     {"3:", "return the sum", "end"}};
+  EXPECT_THAT(tables_of({Drawing().table(rows, Ruled::at_ends_and_header, {100, 130, 300, 380})}),
+              IsEmpty());
+}
+
+TEST(NotTables, AChartWithGridLines) {
+  Drawing page;
+  for (int step = 0; step <= 4; ++step) {
+    page.across(100, 340, 200 + 20 * step).at(85, 203 + 20 * step, std::to_string(40 - 10 * step));
+    page.down(100 + 60 * step, 200, 280);
+  }
+  for (int point = 0; point < 12; ++point) {
+    page.at(120 + 60 * (point % 4), 214 + 20 * (point / 4), std::to_string(37 - 3 * point));
+  }
+  EXPECT_THAT(tables_of({page}), IsEmpty());
+}
+
+std::vector<Drawing> two_pages(const Rows& second, const Borders& xs = {100, 220, 300, 380}) {
+  return {Drawing(1).table(fruit, Ruled::everywhere, {100, 220, 300, 380}, 650),
+          Drawing(2).table(second, Ruled::everywhere, xs, 80)};
+}
+
+TEST(ContinuedTables, AreJoinedWithOrWithoutARepeatedHeader) {
+  const Rows more = {{"Figs", "40", "7.25"}, {"Dates", "6", "9.90"}};
+  const Rows headed = {fruit[0], more[0], more[1]};
+  const std::string whole = fruit_text + "/Figs|40|7.25/Dates|6|9.90";
+  EXPECT_THAT(tables_of(two_pages(more)), ElementsAre(whole));
+  EXPECT_THAT(tables_of(two_pages(headed)), ElementsAre(whole));
+  const Block table = blocks_of(two_pages(headed)).front();
+  EXPECT_EQ(table.places.size(), 2);
+  EXPECT_EQ(table.cells.back().page, 2);
+}
+
+TEST(ContinuedTables, StayApartOnRequest) {
+  EXPECT_THAT(tables_of(two_pages(fruit), false), ElementsAre(fruit_text, fruit_text));
+}
+
+TEST(ContinuedTables, StayApartWithOtherHeadersOrColumns) {
+  Rows other = fruit;
+  other[0][0] = "Stock";
+  EXPECT_EQ(tables_of(two_pages(other)).size(), 2);
+  EXPECT_EQ(tables_of(two_pages({fruit[1], fruit[2]}, {100, 160, 220, 380})).size(), 2);
+}
+
+TEST(ContinuedTables, KeepRowsThatHappenToRepeat) {
+  const Rows data = {fruit[1], fruit[2]};
+  const std::vector<Drawing> pages = {
+      Drawing(1).table(data, Ruled::everywhere, {100, 220, 300, 380}, 650),
+      Drawing(2).table(data, Ruled::everywhere, {100, 220, 300, 380}, 80)};
+  EXPECT_THAT(tables_of(pages),
+              ElementsAre("Apples|120|3.50/Pears|85|4.10/Apples|120|3.50/Pears|85|4.10"));
+}
+
+// A table with cells that overflow, rulings that are missing, and strays of each kind on top.
+Drawing damaged_table(std::mt19937& random) {
+  const Strings texts = {"",
+                         "",
+                         "7",
+                         "12 345",
+                         "(9)",
+                         "$",
+                         "Total",
+                         "of the\nrest",
+                         "A b\nC d\ne",
+                         "x",
+                         "A heading that is long"};
+  const auto below = [&random](size_t limit) { return random() % limit; };
+  Borders xs{50};
+  for (size_t columns = 2 + below(6); columns > 0; --columns)
+    xs.push_back(xs.back() + 20 + below(60));
+  Rows rows(2 + below(9), Strings(xs.size() - 1));
+  for (Strings& row : rows) std::ranges::generate(row, [&] { return texts[below(texts.size())]; });
+  Drawing page;
+  page.content.page = {1, 800, 600};
+  if (below(4) == 0) page.at(200 + below(100), 300 + below(250), "Turned");
+  page.turn();
+  page.table(rows, static_cast<Ruled>(below(4)), xs, 200, below(9));
+  std::erase_if(page.content.rules, [&](const Rule&) { return below(8) == 0; });
+  for (size_t strays = below(4); strays > 0; --strays) {
+    const float x = xs[below(xs.size())];
+    const float y = 200 + below(120);
+    page.across(x, xs.back(), y).down(x + below(30), y, y + below(90));
+    page.shade({x, y, x + below(99), y + below(30)}).at(x, y, texts[below(texts.size())]);
+  }
+  return page;
+}
+
+bool has_orderly_cells(const Block& table) {
+  std::set<std::pair<int, int>> slots;
+  for (const Cell& cell : table.cells) {
+    if (cell.text.empty() || width(cell.box) <= 0 || height(cell.box) < 0) return false;
+    for (int slot = 0; slot < cell.row_span * cell.column_span; ++slot) {
+      const int row = cell.row + slot / cell.column_span;
+      if (!slots.emplace(row, cell.column + slot % cell.column_span).second) return false;
+    }
+  }
+  return std::ranges::is_sorted(table.cells, {},
+                                [](const Cell& cell) { return std::pair(cell.row, cell.column); });
+}
+
+// Each character of the page is in a cell or still on a sheet, once. Returns the number of tables.
+size_t expect_nothing_lost(const Drawing& page) {
+  std::string drawn;
+  for (const Glyph& glyph : page.content.glyphs) append_utf8(drawn, glyph.code);
+  std::vector<Sheet> sheets = make_sheets(page.content);
+  const std::vector<Inset> tables = take_tables(sheets.front(), std::span(sheets).subspan(1));
+  std::string kept;
+  for (const Inset& table : tables) {
+    EXPECT_TRUE(has_orderly_cells(table.draft.block)) << describe(table.draft.block);
+    for (const Cell& cell : table.draft.block.cells) kept += cell.text;
+  }
+  for (const Sheet& sheet : sheets) {
+    for (const Word& word : sheet.words) {
+      for (const Glyph& glyph : sheet.glyphs(word)) append_utf8(kept, glyph.code);
+    }
+  }
+  std::erase(kept, ' ');
+  std::ranges::sort(drawn);
+  std::ranges::sort(kept);
+  EXPECT_TRUE(kept == drawn);
+  return tables.size();
+}
+
+TEST(AnyTable, KeepsEveryCharacterOnceInCellsThatDoNotOverlap) {
+  constexpr unsigned pages = 1500;
+  size_t tables = 0;
+  for (unsigned seed = 0; seed < pages && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    tables += expect_nothing_lost(damaged_table(random));
+  }
+  EXPECT_GT(tables, pages / 4);
+}
+
+TEST(AnyTable, OfManyThousandCellsIsReadWhole) {
+  Borders xs;
+  for (int column = 0; column <= 40; ++column) xs.push_back(10 + 30 * column);
+  Drawing page;
+  page.content.page = {1, 1300, 14400};
+  page.table(Rows(700, Strings(40, "25")), Ruled::everywhere, xs);
+  std::vector<Sheet> sheets = make_sheets(page.content);
+  const std::vector<Inset> tables = take_tables(sheets.front(), {});
+  ASSERT_EQ(tables.size(), 1);
+  EXPECT_EQ(tables[0].draft.block.cells.size(), 700 * 40);
+}
+
+TEST(AnyTable, APagePastTheLimitsKeepsItsText) {
+  Drawing page;
+  page.content.page = {1, 14400, 14400};
+  for (int index = 0; index < 900; ++index) {
+    const float x = 400 * (index % 30);
+    const int row = index / 30;
+    page.table(fruit, Ruled::everywhere, {x, x + 120, x + 200, x + 280},
+               200 + 200 * row + index % 7);
+  }
+  EXPECT_LE(expect_nothing_lost(page), 128);
+}
+
+}  // namespace
+}  // namespace octavo::parsing
