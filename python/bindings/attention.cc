@@ -125,11 +125,18 @@ bool reads_in_place(const nb::tuple& fields) {
   return call.rows_are_addressable() && call.small_arrays_are_dense();
 }
 
+template <class Memory>
+void swap_tokens_and_heads(Tensor<Memory>& tensor) {
+  std::swap(tensor.shape.tokens, tensor.shape.heads);
+  std::swap(tensor.strides.token, tensor.strides.head);
+}
+
 // `results` holds the output, the log-sum-exp and the probabilities, which Python made to fit.
+// With `heads_first`, q, k, v and the output are (batch, heads, tokens, dim).
 void attend(const nb::tuple& fields, const nb::tuple& results, nb::handle seed, uintptr_t stream,
-            int threads) {
+            int threads, bool heads_first) {
   const Call call{fields};
-  const Inputs inputs = call.inputs();
+  Inputs inputs = call.inputs();
   Options options = call.options();
   if (nb::isinstance<nb::int_>(seed)) {
     options.dropout.seed = nb::cast<uint64_t>(seed);
@@ -139,8 +146,12 @@ void attend(const nb::tuple& fields, const nb::tuple& results, nb::handle seed, 
   const Array out{"out", results[0]};
   const Array log_sum_exp{"lse", results[1]};
   const Array probabilities{"probabilities", results[2]};
-  const Outputs outputs{out.tensor<void>(call.packed, call.device),
-                        static_cast<float*>(log_sum_exp.data()), probabilities.data()};
+  Outputs outputs{out.tensor<void>(call.packed, call.device),
+                  static_cast<float*>(log_sum_exp.data()), probabilities.data()};
+  if (heads_first) {
+    for (auto* input : {&inputs.query, &inputs.key, &inputs.value}) swap_tokens_and_heads(*input);
+    swap_tokens_and_heads(outputs.out);
+  }
   const Execution execution{call.device, reinterpret_cast<void*>(stream), threads, chosen_backend};
   const nb::gil_scoped_release released;
   latest_backend = forward(inputs, outputs, options, execution);
@@ -174,7 +185,8 @@ NB_MODULE(attention, module) {
   using namespace octavo::attention;
   octavo::bindings::translate_errors();
   module.def("reads_in_place", reads_in_place);
-  module.def("attend", attend, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("attend", attend, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg() = false);
   module.def("choose_backend", choose_backend);
   module.def("last_backend", [] { return latest_backend ? to_string(*latest_backend) : ""; });
   module.def("backends", backends);

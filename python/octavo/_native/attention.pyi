@@ -5,6 +5,7 @@ def attend(
     seed: object,
     stream: int,
     threads: int,
+    heads_first: bool = False,
     /,
 ) -> None: ...
 def choose_backend(name: str, /) -> str: ...

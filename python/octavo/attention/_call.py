@@ -8,6 +8,7 @@ from octavo._errors import ArgumentError
 Array: TypeAlias = Any  # Of NumPy, PyTorch, CuPy or JAX. Results are of the query's kind.
 Results: TypeAlias = tuple[Array, Array | None, Array | None]  # out, log-sum-exp, probabilities
 
+_MAX_DIM = 256
 _GPU_ROW_BYTES = 16  # A GPU reads rows whose length is a multiple of this.
 
 
@@ -126,7 +127,9 @@ def _with_dense_small_arrays(library: Library, call: Call) -> Call:
 def _with_dense_rows(library: Library, call: Call) -> Call:
     q, k, v = call[:3]
     dim = q.shape[-1]
-    step = _GPU_ROW_BYTES // q.dtype.itemsize if library.on_gpu(q) and dim == k.shape[-1] else 1
+    # Wrong dims stay as they are, for the error to name.
+    dims_are_valid = dim == k.shape[-1] and max(dim, v.shape[-1]) <= _MAX_DIM
+    step = _GPU_ROW_BYTES // q.dtype.itemsize if library.on_gpu(q) and dims_are_valid else 1
     q, k, v = (library.widened(x, -(-x.shape[-1] // step) * step) for x in (q, k, v))
     scale = max(dim, 1) ** -0.5 if call.softmax_scale is None else call.softmax_scale
     return call._replace(q=q, k=k, v=v, softmax_scale=scale)

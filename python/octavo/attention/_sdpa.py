@@ -24,29 +24,25 @@ def scaled_dot_product_attention(
 
     `attn_mask` may only hide keys: it is boolean, and the same for all heads and queries.
     """
-    shape = query.shape
-    if (
-        len(shape) != 4
-        or key.ndim != 4
-        or value.ndim != 4
-        or not shape[0] == len(key) == len(value)
-    ):
+    shape, key_shape, value_shape = query.shape, key.shape, value.shape
+    in_four_axes = len(shape) == len(key_shape) == len(value_shape) == 4
+    if not (in_four_axes and shape[0] == key_shape[0] == value_shape[0]):
         shape, query, key, value = _in_four_axes(query, key, value)
-    if not enable_gqa and key.shape[1] not in (1, query.shape[1]):
-        cause = f"query has {query.shape[1]} heads and key has {key.shape[1]}"
+        key_shape, value_shape = key.shape, value.shape
+    queries, (_, key_heads, keys, _) = shape[-2], key_shape
+    if not enable_gqa and key_heads not in (1, query.shape[1]):
+        cause = f"query has {query.shape[1]} heads and key has {key_heads}"
         raise refusal(cause, "make them equal, or pass enable_gqa=True")
-    q, k, v = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+    if value_shape[2] != keys:
+        raise refusal(f"key has {keys} tokens and value has {value_shape[2]}", "make them equal")
 
-    right = -1
-    if is_causal:
-        right = max(q.shape[1] - k.shape[1], 0)
-        if q.shape[1] < k.shape[1] == v.shape[1]:  # No query sees the keys after the last one's.
-            k, v = k[:, : q.shape[1]], v[:, : q.shape[1]]
-    call = Call(q, k, v, scale, False, -1, right, 0.0, dropout_p)
-    if attn_mask is None:
-        out = _torch.output(call).transpose(1, 2)
-    else:
-        out = _attend_masked(call, _key_mask(attn_mask, shape, k.shape[1], is_causal))
+    if is_causal and queries < keys:  # No query sees the keys after the last one's.
+        key, value = key[:, :, :queries], value[:, :, :queries]
+    right = max(queries - keys, 0) if is_causal else -1
+    call = Call(query, key, value, scale, False, -1, right, 0.0, dropout_p)
+    if attn_mask is not None:
+        call = _with_visible_keys_first(call, _key_mask(attn_mask, shape, keys, is_causal))
+    out = _torch.output_heads_first(call)
     return out if len(shape) == 4 else out.reshape(*shape[:-1], out.shape[-1])
 
 
@@ -89,11 +85,9 @@ def _key_mask(mask: Tensor, query_shape: torch.Size, keys: int, is_causal: bool)
         raise refusal(cause, f"make it broadcast to {wanted}") from None
 
 
-def _attend_masked(call: Call, mask: Tensor) -> Tensor:
-    """Moves each row's visible keys to its front, which needs no wait for the device."""
-    if call.v.shape[1] == call.k.shape[1]:  # Else the call itself names the fault.
-        order = mask.byte().argsort(dim=1, descending=True, stable=True)
-        rows = torch.arange(len(mask), device=mask.device)[:, None]
-        call = call._replace(k=call.k[rows, order], v=call.v[rows, order])
-    ends = mask.sum(dim=1, dtype=torch.int32)
-    return _torch.output(call._replace(key_ends=ends)).transpose(1, 2)
+def _with_visible_keys_first(call: Call, mask: Tensor) -> Call:
+    """Unlike packing, this needs no wait for the device."""
+    order = mask.byte().argsort(dim=1, descending=True, stable=True)
+    rows = torch.arange(len(mask), device=mask.device)[:, None]
+    k, v = (x.transpose(1, 2)[rows, order].transpose(1, 2) for x in (call.k, call.v))
+    return call._replace(k=k, v=v, key_ends=mask.sum(dim=1, dtype=torch.int32))

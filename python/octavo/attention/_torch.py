@@ -43,12 +43,14 @@ class _Torch:
             return q.new_empty(shape, dtype=torch.bfloat16)
         return q.new_empty(shape)
 
-    def launch(self, call: Call, results: Results, seed: Tensor | None) -> Results:
+    def launch(
+        self, call: Call, results: Results, seed: Tensor | None, heads_first: bool = False
+    ) -> Results:
         device = call.q.get_device()
-        if device < 0:
-            native.attend(call, results, seed, 0, torch.get_num_threads())
-        else:  # torch.cuda.current_stream takes several microseconds to give the same number.
-            native.attend(call, results, seed, torch._C._cuda_getCurrentRawStream(device), 0)
+        # torch.cuda.current_stream takes several microseconds to give the same number.
+        stream = torch._C._cuda_getCurrentRawStream(device) if device >= 0 else 0
+        threads = torch.get_num_threads() if device < 0 else 0
+        native.attend(call, results, seed, stream, threads, heads_first)
         return results
 
 
@@ -70,6 +72,22 @@ def attend(call: Call, details: bool) -> Results:
 
 def output(call: Call) -> Tensor:
     out: Tensor = attend(call, False)[0]
+    return out
+
+
+def output_heads_first(call: Call) -> Tensor:
+    """As `output`, for (batch, heads, tokens, dim) tensors. Tokens come first in its memory."""
+    q, k, v = call[:3]
+    is_plain = not (torch.compiler.is_compiling() or call.dropout_p or _needs_dispatcher(call))
+    if not (is_plain and q.itemsize > 1 and native.reads_in_place(call)):
+        call = call._replace(q=q.transpose(1, 2), k=k.transpose(1, 2), v=v.transpose(1, 2))
+        return output(call).transpose(1, 2)
+    # Those four transpositions would take as long as the rest of the call.
+    batch, heads, tokens, _ = q.shape
+    dim = v.shape[-1]
+    strides = tokens * heads * dim, dim, heads * dim, 1
+    out: Tensor = q.new_empty_strided((batch, heads, tokens, dim), strides)
+    _TORCH.launch(call, (out, None, None), None, True)
     return out
 
 
