@@ -96,7 +96,7 @@ struct Block {
 };
 
 enum class TextSource {
-  none,   // Nothing could be read, or the page is blank; a warning tells which.
+  none,   // Nothing could be read, which a warning explains, or the page is blank.
   layer,  // The PDF's own text.
   ocr,    // In whole or in part.
 };

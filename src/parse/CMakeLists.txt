@@ -18,6 +18,7 @@ target_link_libraries(octavo_parse PRIVATE octavo::base)
 
 # The worker's stages that need no PDFium, apart so that tests can call them.
 octavo_library(parse_text
+  ocr/language.cc
   ocr/merge.cc
   ocr/ocr.cc
   ocr/plan.cc

@@ -118,7 +118,10 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
     document.blocks =
         assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
   }
-  if (options.images) render_figures(reader, document);
+  if (document.blocks.empty() && document.warnings.empty()) {
+ document.warnings.push_back({0, "no_text", "there is no text: every page is blank"});
+}
+ if (options.images) render_figures(reader, document);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
   return document;
 }

@@ -24,17 +24,30 @@ float characters_in(const Line& line) {
   return static_cast<float>(count);
 }
 
+// Tesseract measures by the height of an x, which Chinese and Japanese lack: they fill their em.
+float size_of(const Line& line) {
+  std::vector<float> sides;
+  for (const Word& word : line.words) {
+    if (is_unspaced(word.text[0]) && is_letter(word.text[0])) sides.push_back(line.upright ? width(word.box) : height(word.box));
+  }
+  if (sides.empty()) return line.size;
+  std::ranges::sort(sides);
+  return std::max(1.0F, std::round(1.08F * sides[sides.size() / 2]));
+}
+
 // Layout tells blocks apart by size, so sizes that differ only by chance are made one.
 std::vector<float> steady_sizes(const std::vector<Line>& lines) {
-  std::vector<float> sizes(lines.size());
+  std::vector<float> measured(lines.size());
+ std::ranges::transform(lines, measured.begin(), size_of);
+ std::vector<float> sizes(lines.size());
   while (std::ranges::find(sizes, 0) != sizes.end()) {
     Mode<float> commonest;
     for (size_t i = 0; i < lines.size(); ++i) {
-      if (sizes[i] == 0) commonest.add(lines[i].size, static_cast<int>(characters_in(lines[i])));
+      if (sizes[i] == 0) commonest.add(measured[i], static_cast<int>(characters_in(lines[i])));
     }
     const float size = commonest.value_or(1);
     for (size_t i = 0; i < lines.size(); ++i) {
-      if (sizes[i] == 0 && within(lines[i].size, size, size_noise)) sizes[i] = size;
+      if (sizes[i] == 0 && within(measured[i], size, size_noise)) sizes[i] = size;
     }
   }
   return sizes;
@@ -108,8 +121,9 @@ std::u32string sure_text_in(const Box& box, const tesseract::Reading& reading, c
   return text;
 }
 
-// Whether `text` keeps the letters that were known already, in their order.
+// Whether `text` is about as long, and keeps the letters that were known already in their order.
 bool agrees(std::u32string_view text, std::span<const Glyph> word) {
+ if (text.size() * 2 < word.size()) return false;
   for (const Glyph& glyph : word) {
     if (!is_lower(glyph.code)) continue;
     const size_t found = text.find(glyph.code);
@@ -148,7 +162,7 @@ bool mend_words(const tesseract::Reading& reading, const View& view,
     }
     const std::span word{&old[begin], end - begin};
     const std::u32string text = doubtful[begin] ? sure_text_in(whole.box, reading, view) : U"";
-    if (!text.empty() && agrees(text, word)) {
+    if (agrees(text, word)) {
       fit_to_baseline(whole);
       spell(text, whole, content.glyphs);
       mended = true;

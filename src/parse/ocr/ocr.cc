@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "base/error.h"
+#include "parse/layout/characters.h"
 #include "parse/layout/geometry.h"
+#include "parse/ocr/language.h"
 #include "parse/ocr/merge.h"
 #include "parse/ocr/tesseract.h"
 
@@ -24,23 +26,12 @@ constexpr float max_side_pixels = 30'000;  // Tesseract's coordinates have 16 bi
 constexpr float good_confidence = 78;      // Below it, another orientation or script is tried.
 constexpr float poor_confidence = 60;
 
-// The language that `auto` reads each of Tesseract's scripts with.
-std::string language_for(std::string_view script) {
-  constexpr std::pair<std::string_view, std::string_view> languages[] = {
-      {"Arabic", "ara"},   {"Bengali", "ben"},  {"Cyrillic", "rus"}, {"Devanagari", "hin"},
-      {"Greek", "ell"},    {"Han", "chi_sim"},  {"Hangul", "kor"},   {"Hebrew", "heb"},
-      {"Hiragana", "jpn"}, {"Japanese", "jpn"}, {"Katakana", "jpn"}, {"Korean", "kor"},
-      {"Tamil", "tam"},    {"Thai", "tha"}};
-  for (const auto& [name, language] : languages) {
-    if (name == script) return std::string{language};
-  }
-  return "eng";
-}
-
 struct Attempt {
   View view;
-  Raster raster;
-  tesseract::Reading reading;
+  std::string languages;
+ Raster raster;
+ std::vector<Box> lines;  // Drawn ones, which are painted out of the raster.
+ tesseract::Reading reading;
   float confidence = 0;  // The mean over its characters.
   float sure_characters = 0;
 };
@@ -65,11 +56,12 @@ class PageReader {
     view.skew = lie.skew;
     Attempt best = attempt(view, first_language());
     if (best.confidence < good_confidence) try_otherwise(best);
-    return best;
+ if (job_.languages == "auto" && best.languages == default_language) try_accents(best);
+ return best;
   }
 
  private:
-  std::string first_language() const { return job_.languages == "auto" ? "eng" : job_.languages; }
+  std::string first_language() const { return std::string{job_.languages == "auto" ? default_language : job_.languages}; }
 
   View choose_view() const {
     Box box{0, 0, content_.page.width, content_.page.height};
@@ -113,8 +105,10 @@ class PageReader {
   }
 
   Attempt attempt(const View& view, const std::string& languages) const {
-    Attempt result{view, render(view)};
+    Attempt result{view, languages, render(view)};
     const bool scattered = job_.plan.need == Need::words;
+    if (!scattered) result.lines = find_lines(result.raster, view.scale);
+    for (const Box& line : result.lines) result.raster.erase(grow(line, 2));
     using tesseract::Spread;
     result.reading = tesseract::read(result.raster, view.scale, languages,
                                      scattered ? Spread::scattered : Spread::page);
@@ -140,19 +134,27 @@ class PageReader {
     const auto found = tesseract::detect_orientation(best.raster, view.scale);
     view.turns = (view.turns + (found ? found->turns : 2)) % 4;
     if (found && job_.languages == "auto")
-      languages = installed_or_first(language_for(found->script));
+      languages = installed_or_first(language_of_script(found->script));
     if (view.turns == best.view.turns && languages == first_language()) return;
     Attempt other = attempt(view, languages);
     if (other.confidence > best.confidence && other.sure_characters > 0) best = std::move(other);
   }
 
-  std::string installed_or_first(const std::string& language) {
+  void try_accents(Attempt& best) {
+    const std::string language = installed_or_first(language_of_words(best.reading));
+    if (language == best.languages) return;
+    Attempt other = attempt(best.view, language);
+    if (other.confidence > best.confidence) best = std::move(other);
+  }
+
+  std::string installed_or_first(std::string_view wanted) {
     try {
+      std::string language{wanted};
       tesseract::require(language);
       return language;
     } catch (const Error& error) {
       warnings_.push_back({content_.page.number, "ocr_unavailable",
-                           concat("the page seems to be in another script, but ", error.what())});
+                           concat("the page seems to be in another language, but ", error.what())});
       return first_language();
     }
   }
@@ -162,8 +164,23 @@ class PageReader {
   std::vector<Warning>& warnings_;
 };
 
+// Tesseract reads a bullet as whichever letter is roundest.
+void mark_bullets(Attempt& attempt) {
+  for (tesseract::Line& line : attempt.reading.lines) {
+    tesseract::Word& first = line.words.front();
+    if (line.words.size() > 1 && first.text.size() <= 2 && height(first.box) > line.size / 6 &&
+        within(width(first.box), height(first.box), 0.25F) && attempt.raster.is_solid(first.box)) {
+      first.text = U"•";
+    }
+  }
+}
+
 // Pictures and specks come back as short words of low confidence.
 void drop_noise(tesseract::Reading& reading) {
+  for (tesseract::Line& line : reading.lines) {
+    const std::u32string& first = line.words.front().text;
+    if (first.size() == 1 && is_one_of(first[0], U".,'`‘|_")) line.words.erase(line.words.begin());
+  }
   std::erase_if(reading.lines, [](const tesseract::Line& line) {
     float best = 0;
     size_t characters = 0;
@@ -186,12 +203,13 @@ void run_ocr(const OcrJob& job, PageContent& content, std::vector<Warning>& warn
       (best->confidence < good_confidence || best->sure_characters < min_image_characters)) {
     return;
   }
-  drop_noise(best->reading);
+  mark_bullets(*best);
+ drop_noise(best->reading);
   if (best->reading.lines.empty()) return;
   if (job.plan.need == Need::words) {
     if (!mend_words(best->reading, best->view, job.plan.doubtful, content)) return;
   } else {
-    replace_pictures_of_text(best->reading, best->view, find_lines(best->raster, best->view.scale),
+    replace_pictures_of_text(best->reading, best->view, best->lines,
                              content);
     add_words(best->reading, best->view, job.plan.doubtful, content);
   }

@@ -32,7 +32,7 @@ int ink_threshold(const Raster& raster) {
   std::array<size_t, 32> counts{};
   for (size_t i = 0; i < raster.pixels.size(); i += 7) ++counts[raster.pixels[i] / 8];
   const auto paper = std::max_element(counts.begin() + 8, counts.end()) - counts.begin();
-  return static_cast<int>(paper * 8 + 7) * 2 / 3;
+  return static_cast<int>(paper * 8 + 7) * 3 / 5;
 }
 
 // Calls take(row, begin, end) for each run of ink, row by row; or column by column if `upright`.
@@ -168,6 +168,16 @@ Box View::to_page(const Box& in_pixels) const {
   for (int i = 0; i < turns; ++i) turned = {-turned.y1, turned.x0, -turned.y0, turned.x1};
   return {middle_x(box) + turned.x0 / scale, middle_y(box) + turned.y0 / scale,
           middle_x(box) + turned.x1 / scale, middle_y(box) + turned.y1 / scale};
+}
+
+bool Raster::is_solid(const Box& box) const {
+  const Area area = within_raster(grow(box, -(box.x1 - box.x0) / 4), *this);
+  for (int y = area.y0; y < area.y1; ++y) {
+    for (int x = area.x0; x < area.x1; ++x) {
+      if (at(x, y) > 128) return false;
+    }
+  }
+  return true;
 }
 
 void Raster::erase(const Box& box) {

@@ -94,7 +94,9 @@ Owned<Engine> start_engine(const std::string& languages) {
     begin += language.size() + 1;
   }
   api().set_variable(engine.get(), "preserve_interword_spaces", "1");
-  return engine;
+  // Local thresholds, or print on a coloured ground is lost.
+ api().set_variable(engine.get(), "thresholding_method", "2");
+ return engine;
 }
 
 Engine* engine_for(const std::string& languages) {

@@ -19,8 +19,6 @@ bool needs_escape(std::string_view text, size_t i) {
     case '\\':
     case '`':
     case '*':
-    case '[':
-    case ']':
     case '|':
     case '~':
       return true;
@@ -30,8 +28,7 @@ bool needs_escape(std::string_view text, size_t i) {
       return after != ' ';
     case '#':
       return before == ' ';
-    case '!':
-      return after == '\0';  // A link may follow, and become an image.
+    
     case '&':
       return after == '#' || after == '\0' || text.substr(i, 34).find(';') != text.npos;
     default:
@@ -39,16 +36,21 @@ bool needs_escape(std::string_view text, size_t i) {
   }
 }
 
-void append_text(std::string& out, std::string_view text) {
+// Brackets make a link only before a parenthesis, since no reference is ever defined.
+void append_text(std::string& out, std::string_view text, bool in_link = false) {
   for (size_t i = 0; i < text.size(); ++i) {
-    if (needs_escape(text, i)) out += '\\';
-    out += text[i] == '\n' || text[i] == '\r' || text[i] == '\t' ? ' ' : text[i];
+    const char c = text[i];
+    const bool makes_link = in_link ? c == '[' || c == ']' : c == '(' && out.ends_with(']');
+    if (makes_link || needs_escape(text, i)) out += '\\';
+    out += c == '\n' || c == '\r' || c == '\t' ? ' ' : c;
   }
 }
 
-// Where `text` would open a list, a quotation or a rule, were it to begin a line.
+// Where `text` would open a list, a quotation, a rule or a reference, were it to begin a line.
 size_t block_syntax_at(std::string_view text) {
   if (text.starts_with('>') || text.starts_with('-') || text.starts_with('+')) return 0;
+  if (text.starts_with('[') && text.find("]:") != text.npos) return text.find("]:") + 1;
+  if (text.starts_with("[ ] ") || text.starts_with("[x] ") || text.starts_with("[X] ")) return 0;
   const std::string_view word = text.substr(0, text.find(' '));
   return is_plain_number(word) ? word.size() - 1 : text.npos;
 }
@@ -96,13 +98,17 @@ std::string inline_markdown(const Block& block) {
         apart && block.kind != BlockKind::heading && can_emphasise(block.text, run);
     const std::string stars(emphasis ? 2 * run.bold + run.italic : 0, '*');
     out += stars;
-    if (!run.link.empty()) out += '[';
-    if (run.code && apart) {
+    if (!run.link.empty()) {
+      if (out.ends_with('!')) out.insert(out.size() - 1, "\\");  // Or it would be an image.
+      out += '[';
+    }
+    const bool may_define = text.find("]:") != text.npos;  // Which as_line could not escape in code.
+    if (run.code && apart && !may_define) {
       append_code(out, std::string{text});
     } else {
-      append_text(out, text);
-    }
-    if (!run.link.empty()) out += concat("](", encode_url(run.link), ')');
+      append_text(out, text, !run.link.empty());
+ }
+ if (!run.link.empty()) out += concat("](", encode_url(run.link), ')');
     out += stars;
     if (!stars.empty() || run.code) closed_at = out.size();
   }

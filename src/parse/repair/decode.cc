@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "parse/layout/characters.h"
 #include "parse/repair/symbols.h"
@@ -166,24 +167,31 @@ void expand_presentation_forms(std::vector<Glyph>& glyphs) {
 }
 
 // The letters of a ligature come with one box, in which they would pass for overprinting.
-void share_out_ligatures(std::vector<Glyph>& glyphs) {
+void share_out(std::span<Glyph> cluster) {
+  const Glyph first = cluster.front();
+  const bool repeats = std::ranges::count(cluster, first.code, &Glyph::code) == std::ssize(cluster);
+  const bool fits_twice = is_one_of(first.code, U"flt") && advance(first) > 0.45F * first.size;
+  if (repeats && !fits_twice) return;
+  // PDFium spells Arabic ligatures backwards, as they stand, unless the PDF named them by their
+  // presentation forms. Few letters can end a ligature, which tells the two cases apart.
+  constexpr std::u32string_view last_letters = U"اأإآمجحخيىرزنه";
+  if (is_one_of(cluster.back().code, last_letters) &&
+      (!is_one_of(first.code, last_letters) || (first.code == U'ا' && cluster.size() == 4)) &&
+      std::ranges::none_of(cluster, is_mark, &Glyph::code)) {
+    std::ranges::reverse(cluster);
+  }
+  const size_t letters = cluster.size() - std::ranges::count_if(cluster, is_mark, &Glyph::code);
+  size_t seen = 0;
+  for (Glyph& glyph : cluster) {
+    seen += !is_mark(glyph.code);
+    if (seen > 0) keep_share(glyph, seen - 1, letters);
+  }
+}
+
+void share_out_ligatures(std::span<Glyph> glyphs) {
   for (size_t begin = 0, end = 0; begin < glyphs.size(); begin = end) {
-    const Glyph first = glyphs[begin];
-    const auto belongs = [&](const Glyph& glyph) {
-      return glyph.box == first.box && !is_mark(glyph.code);
-    };
-    for (end = begin + 1; end < glyphs.size() && belongs(glyphs[end]);) ++end;
-    const size_t count = end - begin;
-    if (count == 1) continue;
-    const bool repeats = std::all_of(&glyphs[begin], &glyphs[end - 1] + 1,
-                                     [&](const Glyph& glyph) { return glyph.code == first.code; });
-    const bool fits_twice = is_one_of(first.code, U"flt") && advance(first) > 0.45F * first.size;
-    if (repeats && !fits_twice) continue;
-    // Alef never joins the lam after it, so this is lam-alef as PDFium spells it out.
-    if (count == 2 && first.code == U'ل' && is_one_of(glyphs[begin + 1].code, U"اأإآ")) {
-      std::swap(glyphs[begin].code, glyphs[begin + 1].code);
-    }
-    for (size_t i = 0; i < count; ++i) keep_share(glyphs[begin + i], i, count);
+    for (end = begin + 1; end < glyphs.size() && glyphs[end].box == glyphs[begin].box;) ++end;
+    if (end - begin > 1) share_out(glyphs.subspan(begin, end - begin));
   }
 }
 

@@ -11,6 +11,7 @@ namespace octavo::parsing {
 namespace {
 
 constexpr float min_word_gap_em = 0.15F;
+constexpr float min_space_em = 0.03F;  // Where the PDF has a space.
 constexpr size_t min_lone_column = 8;  // Shorter ones on a level page are table headings.
 
 bool is_east_asian(const Glyph& glyph) {
@@ -53,21 +54,51 @@ float start_of(const Glyph& glyph) {
 }
 float end_of(const Glyph& glyph) { return start_of(glyph) + advance(glyph); }
 
-void order_line(std::span<Glyph> line) {
-  // A mark sorts by its middle, which lies past the start of the letter that it is on.
-  std::ranges::stable_sort(line, {}, [](const Glyph& glyph) {
-    return start_of(glyph) + (is_mark(glyph.code) ? advance(glyph) / 2 : 0);
-  });
-  float reached = -far_away;
-  for (Glyph& glyph : line) {
-    const bool mark = is_mark(glyph.code);
-    glyph.space_before = !mark && start_of(glyph) - reached > min_word_gap_em * glyph.size;
-    if (!mark) reached = std::max(reached, end_of(glyph));
+bool has_right_to_left(std::span<const Glyph> glyphs) {
+  return std::ranges::any_of(glyphs, is_right_to_left, &Glyph::code);
+}
+
+// The characters of one glyph, such as a ligature, which PDFium has spelled backwards.
+void order_cluster(std::span<Glyph> cluster) {
+  std::ranges::stable_partition(cluster, [](char32_t code) { return is_right_to_left(code) || !is_letter(code); }, &Glyph::code);
+  for (size_t i = cluster.size() - 1; i > 0; --i) {
+    if (is_mark(cluster[i - 1].code) && !is_mark(cluster[i].code)) std::swap(cluster[i - 1], cluster[i]);
   }
 }
 
-bool has_right_to_left(std::span<const Glyph> glyphs) {
-  return std::ranges::any_of(glyphs, is_right_to_left, &Glyph::code);
+// Hands each space to whichever of its two neighbours stands further along.
+void turn_spaces(std::span<Glyph> line) {
+  for (size_t i = 1; i < line.size(); ++i) {
+    if (line[i].space_before && start_of(line[i]) < start_of(line[i - 1])) {
+      line[i].space_before = false;
+      line[i - 1].space_before = true;
+    }
+  }
+}
+
+void order_line(std::span<Glyph> line) {
+  turn_spaces(line);
+  // A mark of its own sorts by its middle, which lies past the start of the letter that it is on.
+  std::vector<std::pair<float, Glyph>> placed;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const Glyph& glyph = line[i];
+    const bool in_cluster = (i > 0 && line[i - 1].box == glyph.box) || (i + 1 < line.size() && line[i + 1].box == glyph.box);
+    placed.emplace_back(start_of(glyph) + (is_mark(glyph.code) && !in_cluster ? advance(glyph) / 2 : 0), glyph);
+  }
+  std::ranges::stable_sort(placed, {}, &std::pair<float, Glyph>::first);
+  std::ranges::transform(placed, line.begin(), &std::pair<float, Glyph>::second);
+  for (size_t begin = 0, end = 0; begin < line.size(); begin = end) {
+    while (end < line.size() && line[end].box == line[begin].box) ++end;
+    const auto cluster = line.subspan(begin, end - begin);
+    if (cluster.size() > 1 && has_right_to_left(cluster)) order_cluster(cluster);
+  }
+  float reached = -far_away;
+  for (Glyph& glyph : line) {
+    const bool mark = is_mark(glyph.code);
+    const float gap_em = (start_of(glyph) - reached) / glyph.size;
+ glyph.space_before = !mark && gap_em > (glyph.space_before ? min_space_em : min_word_gap_em);
+    if (!mark) reached = std::max(reached, end_of(glyph));
+  }
 }
 
 }  // namespace

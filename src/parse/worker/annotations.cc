@@ -26,12 +26,23 @@ std::u16string selected_labels(Form* form, Annotation* field) {
   return labels;
 }
 
+std::u16string entry(Annotation* annotation, const char* key) {
+  return fetch<char16_t>([&](auto... out) { return FPDFAnnot_GetStringValue(annotation, key, out...); });
+}
+
+// By the appearance that it shows.
+bool is_checked(Annotation* button) {
+  std::u16string state = entry(button, "AS");
+  if (state.empty()) state = entry(button, "V");
+  return !state.empty() && state != u"Off";
+}
+
 std::u16string field_value(Form* form, Annotation* field) {
   const auto value = [&](auto... out) { return FPDFAnnot_GetFormFieldValue(form, field, out...); };
   switch (FPDFAnnot_GetFormFieldType(form, field)) {
     case FPDF_FORMFIELD_CHECKBOX:
     case FPDF_FORMFIELD_RADIOBUTTON:
-      return FPDFAnnot_IsChecked(form, field) ? u"☒" : u"☐";
+      return is_checked(field) ? u"☒" : u"☐";
     case FPDF_FORMFIELD_COMBOBOX:
     case FPDF_FORMFIELD_LISTBOX: {
       const std::u16string labels = selected_labels(form, field);
@@ -116,10 +127,7 @@ void read_annotations(PdfFile& file, pdfium::Page* page, PageContent& content) {
     } else if (subtype == FPDF_ANNOT_WIDGET) {
       typeset(to_utf32(field_value(file.form(), annotation)), box, content);
     } else if (subtype == FPDF_ANNOT_FREETEXT) {
-      const auto note = [&](auto... out) {
-        return FPDFAnnot_GetStringValue(annotation, "Contents", out...);
-      };
-      typeset(to_utf32(fetch<char16_t>(note)), box, content);
+      typeset(to_utf32(entry(annotation, "Contents")), box, content);
     }
   }
 }

@@ -57,9 +57,9 @@ class PageReader {
     PageTags tags{page_.get(), options_.limits.max_nesting, content_.tags};
     TextLayer layer = read_text(page_.get(), objects, tags);
     drop_hidden_text(layer, content_.page, content_.shapes);
-    decode(layer);
-    find_vertical_text(layer.glyphs);
     restore_visual_order(layer.glyphs);
+ decode(layer);
+ find_vertical_text(layer.glyphs);
     content_.glyphs = std::move(layer.glyphs);
     content_.fonts = std::move(layer.fonts);
     return std::move(layer.traits);
@@ -86,9 +86,7 @@ class PageReader {
     const char* const remedy = options_.ocr == Ocr::never ? "; pass --ocr auto" : "";
     if (content_.glyphs.empty()) {
       content_.page.text_source = TextSource::none;
-      if (plan.need == Need::none) {
-        warn("no_text", "the page is blank");
-      } else {
+      if (plan.need != Need::none) {
         warn("no_text", recognised ? "the page has no text layer, and OCR found no words"
                                    : concat("the page has no text layer", remedy));
       }

@@ -165,7 +165,7 @@ int FPDFAnnot_GetFormFieldType(Form*, Annotation*);
 int FPDFAnnot_GetFormFieldFlags(Form*, Annotation*);
 unsigned long FPDFAnnot_GetFormFieldValue(Form*, Annotation*, void*, unsigned long);
 int FPDFAnnot_GetFontSize(Form*, Annotation*, float*);
-int FPDFAnnot_IsChecked(Form*, Annotation*);
+
 int FPDFAnnot_GetOptionCount(Form*, Annotation*);
 int FPDFAnnot_IsOptionSelected(Form*, Annotation*, int);
 unsigned long FPDFAnnot_GetOptionLabel(Form*, Annotation*, int, void*, unsigned long);
