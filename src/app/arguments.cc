@@ -89,6 +89,7 @@ void describe(CLI::App& app, ParseCommand& command) {
   add_text(app, "--format", "", command.format, "(default: md)")
       ->check(CLI::IsMember({"md", "json", "html"}))
       ->option_text("md|json|html");
+  app.add_flag("--page-markers", command.page_markers, "Write <!-- page N --> where a page begins");
   add_jobs(app, command.jobs);
   add_parsing(app, command.parsing);
 }

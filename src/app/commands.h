@@ -39,6 +39,7 @@ struct ParseCommand {
   std::vector<std::filesystem::path> paths;
   std::filesystem::path folder;  // Empty: standard output.
   std::string format = "md";
+  bool page_markers = false;
   int jobs = 0;
   std::map<std::string, std::string> parsing;
 };

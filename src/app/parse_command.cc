@@ -40,8 +40,7 @@ std::vector<fs::path> output_stems(const std::vector<Input>& inputs) {
 }
 
 Document parse_input(const Input& input, const ParseOptions& options, const std::stop_token& stop) {
-  Document document = is_standard_input(input) ? parse_bytes(read_file("/dev/stdin"), options, stop)
-                                               : parse(input.given, options, stop);
+  Document document = parse(is_standard_input(input) ? "/dev/stdin" : input.given, options, stop);
   for (const Warning& warning : document.warnings) {
     complain(concat("warning: ", input.given, ": ",
                     warning.page > 0 ? concat("page ", warning.page, ": ") : "", warning.message));
@@ -49,8 +48,18 @@ Document parse_input(const Input& input, const ParseOptions& options, const std:
   return document;
 }
 
-void write_output(const Document& document, const ParseCommand& command, const fs::path& stem) {
-  const std::string text = command.format == "json" ? to_json(document) : to_markdown(document);
+std::string render(const Document& document, const ParseCommand& command) {
+  if (command.format == "json") return to_json(document);
+  const RenderOptions options{.page_markers = command.page_markers};
+  return command.format == "html" ? to_html(document, options) : to_markdown(document, options);
+}
+
+void write_output(Document document, const ParseCommand& command, const fs::path& stem) {
+  if (command.format != "html") {
+    const fs::path images = concat(stem, "_images");
+    save_images(document, command.folder / images, images.filename());
+  }
+  const std::string text = render(document, command);
   if (command.folder.empty()) return print(text);
   write_whole(command.folder / concat(stem, ".", command.format),
               [&](File& file) { file.write(text); });
@@ -65,6 +74,9 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
   if (inputs.size() > 1 && command.folder.empty()) {
     throw Error{Code::invalid_argument, concat("there are ", inputs.size(), " PDFs to parse"),
                 "give -o DIR to write a file for each"};
+  }
+  if (shared_options.images && command.folder.empty() && command.format != "html") {
+    throw Error{Code::invalid_argument, "--images has no folder to save figures in", "give -o DIR"};
   }
   if (!command.folder.empty()) make_folders(command.folder);
   const std::vector<fs::path> stems = output_stems(inputs);

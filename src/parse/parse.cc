@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -64,6 +65,30 @@ std::vector<PageJob> select_pages(const PageSelection& selection, const ParseOpt
   return jobs;
 }
 
+// One warning for all the pages that give nothing and have no warning of their own: a page whose
+// contents are corrupt looks blank too.
+void report_empty_pages(Document& document) {
+  std::set<int> explained;
+  size_t damaged = 0;
+  for (const Warning& warning : document.warnings) {
+    explained.insert(warning.page);
+    damaged += warning.code == "page_damaged";
+  }
+  if (damaged == document.pages.size()) {
+    throw Error{Code::damaged, "the PDF is truncated or damaged, and no page of it can be read"};
+  }
+  constexpr int max_listed = 10;
+  std::string list;
+  int blank = 0;
+  for (const Page& page : document.pages) {
+    if (page.text_source != TextSource::none || explained.contains(page.number)) continue;
+    if (++blank <= max_listed) list += concat(blank > 1 ? ", " : "", page.number);
+  }
+  if (blank > max_listed) list += concat(" and ", blank - max_listed, " more");
+  if (blank == 0) return;
+  document.warnings.push_back({0, "blank_pages", concat(blank > 1 ? "pages " : "page ", list, blank > 1 ? " are" : " is", " blank, with no text layer")});
+}
+
 // Figures are known only after layout, so their pages are visited a second time.
 void render_figures(FileReader& reader, Document& document) {
   const TraceSpan span{"parse.figures"};
@@ -118,9 +143,7 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
     document.blocks =
         assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
   }
-  if (document.blocks.empty() && document.warnings.empty()) {
- document.warnings.push_back({0, "no_text", "there is no text: every page is blank"});
-}
+  report_empty_pages(document);
  if (options.images) render_figures(reader, document);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
   return document;

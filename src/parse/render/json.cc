@@ -123,6 +123,21 @@ Enum read_name(const Json& json, const std::array<std::string_view, Count>& name
 
 Box read_box(const Json& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
 
+// Renderers lay cells on a grid, which must be of a size that a page could hold.
+void check_cells(const std::vector<Cell>& cells) {
+  constexpr int max_rows = 10'000'000;
+  constexpr int max_columns = 10'000;
+  const Cell* previous = nullptr;
+  for (const Cell& cell : cells) {
+    const bool in_order = !previous || std::tie(previous->row, previous->column) < std::tie(cell.row, cell.column);
+    if (!in_order || std::min(cell.row, cell.column) < 0 || std::min(cell.row_span, cell.column_span) < 1 ||
+        std::max(cell.row, cell.row_span) > max_rows || std::max(cell.column, cell.column_span) > max_columns) {
+      throw Error{Code::damaged, "a table's cells are out of order or out of range"};
+    }
+    previous = &cell;
+  }
+}
+
 Block read_block(const Json& json) {
   Block block{.kind = read_name<BlockKind>(json.at("kind"), kind_names),
               .level = json.value("level", 0),
@@ -145,7 +160,8 @@ Block read_block(const Json& json) {
                            cell.at("column_span"), cell.at("header"), cell.at("text"),
                            cell.at("page"), read_box(cell.at("box"))});
   }
-  return block;
+  check_cells(block.cells);
+ return block;
 }
 
 Document read_document(const Json& json) {

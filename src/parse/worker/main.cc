@@ -20,20 +20,28 @@ class Server {
       const auto request = wire::Reader::message<Request>(body);
       if (const auto* pages = std::get_if<ReadPages>(&request)) {
         for (const PageJob& job : pages->jobs) {
-          answer([&] { return read_page(file_.value(), job, options_); });
+          answer([&] { return read_page(current_file(), job, options_); });
         }
       } else if (const auto* options = std::get_if<OpenFile>(&request)) {
         options_ = *options;
-        answer([&] {
-          return file_.emplace(std::move(attached), options_.password).summarise(options_);
-        });
+        descriptor_ = std::move(attached);
+ file_.reset();
+ answer([&] { return current_file().summarise(options_); });
       } else {
-        file_.reset();
-      }
+ file_.reset();
+ descriptor_ = {};
+}
     }
   }
 
  private:
+  // Opened afresh now and then, so that memory does not grow with the file.
+  PdfFile& current_file() {
+    constexpr size_t max_kept_bytes = 32 << 20;
+    if (file_ && file_->bytes_read() < max_kept_bytes) return *file_;
+    return file_.emplace(descriptor_, options_.password);
+  }
+
   bool receive(char* buffer, size_t size_bytes, Descriptor& attached) {
     for (size_t filled = 0; filled < size_bytes;) {
       const size_t got = socket_.receive(buffer + filled, size_bytes - filled, &attached);
@@ -56,6 +64,7 @@ class Server {
 
   Socket socket_ = connect_to_parent();
   OpenFile options_;
+ Descriptor descriptor_;
   std::optional<PdfFile> file_;
 };
 

@@ -54,17 +54,25 @@ struct OutlineReader {
 
 }  // namespace
 
-PdfFile::PdfFile(Descriptor descriptor, const std::string& password)
-    : descriptor_(std::move(descriptor)), mapping_(path_of(descriptor_.get())) {
-  access_ = {mapping_.bytes().size(),
-             [](void* file, unsigned long offset, unsigned char* buffer, unsigned long size_bytes) {
-               std::memcpy(buffer, static_cast<PdfFile*>(file)->mapping_.bytes().data() + offset,
-                           size_bytes);
-               return 1;
-             },
-             this};
+PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
+    : mapping_(path_of(descriptor.get())) {
+  const auto read = [](void* self, unsigned long offset, unsigned char* buffer, unsigned long size_bytes) {
+    PdfFile& file = *static_cast<PdfFile*>(self);
+    const std::string_view bytes = file.mapping_.bytes();
+    if (offset > bytes.size() || size_bytes > bytes.size() - offset) return 0;
+    std::memcpy(buffer, bytes.data() + offset, size_bytes);
+    file.bytes_read_ += size_bytes;
+    return 1;
+  };
+  access_ = {mapping_.bytes().size(), read, this};
   // One password may be given for a folder in which other files open with none.
   if (!load(password) && (password.empty() || !load(""))) throw why_unreadable(!password.empty());
+  bytes_read_ = 0;
+}
+
+bool PdfFile::is_truncated() const {
+  const std::string_view bytes = mapping_.bytes();
+  return bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) == bytes.npos;
 }
 
 bool PdfFile::load(const std::string& password) {
@@ -87,8 +95,7 @@ Error PdfFile::why_unreadable(bool has_password) const {
   if (FPDF_GetLastError() == FPDF_ERR_SECURITY) {
     return {Code::unsupported, "the PDF is encrypted with a certificate or a rights manager"};
   }
-  if (bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) ==
-      std::string_view::npos) {
+  if (is_truncated()) {
     return {Code::damaged, "the PDF is truncated", "copy or download it again"};
   }
   return {Code::damaged, "the PDF is damaged beyond repair"};
@@ -108,7 +115,7 @@ FileSummary PdfFile::summarise(const OpenFile& request) const {
   outline.add_children(nullptr, 1);
   summary.outline = std::move(outline.entries);
   if (!FPDF_DocumentHasValidCrossReferenceTable(document())) {
-    summary.warnings.push_back({0, "file_damaged", "the PDF is damaged, so parts may be missing"});
+    summary.warnings.push_back({0, "file_damaged", concat("the PDF is ", is_truncated() ? "truncated" : "damaged", ", so parts may be missing")});
   }
   if (FPDF_GetFormType(document()) == FORMTYPE_XFA_FULL) {
     summary.warnings.push_back({0, "xfa_form",

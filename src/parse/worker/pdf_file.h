@@ -10,7 +10,7 @@ namespace octavo::parsing {
 class PdfFile {
  public:
   // Throws the reason why the file cannot be read.
-  PdfFile(Descriptor descriptor, const std::string& password);
+  PdfFile(const Descriptor& descriptor, const std::string& password);
   PdfFile(const PdfFile&) = delete;
   PdfFile& operator=(const PdfFile&) = delete;
 
@@ -21,12 +21,16 @@ class PdfFile {
 
   FileSummary summarise(const OpenFile& request) const;
 
+  // Since it was opened. PDFium keeps whatever it has read until the file is closed.
+  size_t bytes_read() const { return bytes_read_; }
+
  private:
   bool load(const std::string& password);
+  bool is_truncated() const;
   Error why_unreadable(bool has_password) const;
 
-  Descriptor descriptor_;
   MappedFile mapping_;
+  size_t bytes_read_ = 0;
   pdfium::FileAccess access_{};
   pdfium::Owned<pdfium::Document> document_;
   pdfium::FormCallbacks form_callbacks_;
