@@ -36,6 +36,7 @@ struct Span {
   bool italic = false;
   bool code = false;
   std::string link;
+  std::string latex;  // Set for mathematics: the same characters, with their structure.
 
   bool operator==(const Span&) const = default;
 };

@@ -86,7 +86,9 @@ void report_empty_pages(Document& document) {
   }
   if (blank > max_listed) list += concat(" and ", blank - max_listed, " more");
   if (blank == 0) return;
-  document.warnings.push_back({0, "blank_pages", concat(blank > 1 ? "pages " : "page ", list, blank > 1 ? " are" : " is", " blank, with no text layer")});
+  document.warnings.push_back({0, "blank_pages",
+                               concat(blank > 1 ? "pages " : "page ", list,
+                                      blank > 1 ? " are" : " is", " blank, with no text layer")});
 }
 
 // Figures are known only after layout, so their pages are visited a second time.
@@ -144,7 +146,7 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
         assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
   }
   report_empty_pages(document);
- if (options.images) render_figures(reader, document);
+  if (options.images) render_figures(reader, document);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
   return document;
 }

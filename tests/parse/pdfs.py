@@ -62,12 +62,15 @@ class Pdf:
             "begincmap 1 begincodespacerange <00> <ff> endcodespacerange\n"
             f"{len(meanings)} beginbfchar\n{pairs}endbfchar endcmap"
         )
-        self.fonts[key] = self.add(f"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode {cmap}>>")
+        self.fonts[key] = self.add(
+            f"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode {cmap}>>"
+        )
 
     def type3_font(self, key, widths, name="", unit=0.001):
         """Black boxes with no Unicode map. `widths` gives each code's, in thousandths."""
         procedures = "".join(
-            f"/g{code} " + self.stream(f"{width} 0 0 0 {width - 50} 700 d1 0 0 {width - 50} 700 re f")
+            f"/g{code} "
+            + self.stream(f"{width} 0 0 0 {width - 50} 700 d1 0 0 {width - 50} 700 re f")
             for code, width in widths.items()
         )
         differences = " ".join(f"{code}/g{code}" for code in widths)
@@ -105,7 +108,9 @@ class Pdf:
 
 
 def show(text, x=72, y=600, font="F", size=12, turn="1 0 0 1", state=""):
-    return f"q BT {state} /{font} {size} Tf {turn} {x} {y} Tm <{text.encode('cp1252').hex()}> Tj ET Q "
+    return (
+        f"q BT {state} /{font} {size} Tf {turn} {x} {y} Tm <{text.encode('cp1252').hex()}> Tj ET Q "
+    )
 
 
 def helvetica_widths(text):

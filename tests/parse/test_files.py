@@ -53,7 +53,9 @@ def workers(parent=None):
 
 def resident_mb(pid):
     with suppress(OSError):
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+        return (
+            int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+        )
     return 0
 
 
@@ -180,7 +182,10 @@ def test_limits_name_their_flags():
 
 @pytest.mark.parametrize(
     ("limit", "code"),
-    [({"page_timeout": 1, "worker_memory": 8000}, "page_timeout"), ({"worker_memory": 80}, "page_memory")],
+    [
+        ({"page_timeout": 1, "worker_memory": 8000}, "page_timeout"),
+        ({"worker_memory": 80}, "page_memory"),
+    ],
 )
 def test_an_endless_page_costs_only_itself(limit, code):
     end_workers()
@@ -210,7 +215,9 @@ def test_the_number_of_workers_changes_nothing():
 def test_threads_share_the_pool():
     files = [bytes(numbered(count)) for count in range(1, 30)]
     with ThreadPoolExecutor(4) as pool:
-        assert [len(document.blocks) for document in pool.map(octavo.parse, files)] == [*range(1, 30)]
+        assert [len(document.blocks) for document in pool.map(octavo.parse, files)] == [
+            *range(1, 30)
+        ]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -51,7 +51,11 @@ def test_boxes_are_where_the_words_are():
     "lines",
     [
         ["Le bateau est dans le port et la mer", "est très agitée à côté de la forêt."],
-        ["Порт открывается в шесть часов утра, и", "каждая лодка должна сообщить об этом", "дежурному перед выходом в открытое море."],
+        [
+            "Порт открывается в шесть часов утра, и",
+            "каждая лодка должна сообщить об этом",
+            "дежурному перед выходом в открытое море.",
+        ],
     ],
 )
 def test_the_language_is_found(lines):
@@ -60,7 +64,9 @@ def test_the_language_is_found(lines):
 
 def test_a_scanned_table_goes_through_the_table_stage():
     rows = [("Port", "Depth"), ("Oslo", "115"), ("Bergen", "140")]
-    content = "".join(f"{40 + 100 * x} {100 - 24 * y} 100 24 re S " for x in range(2) for y in range(3))
+    content = "".join(
+        f"{40 + 100 * x} {100 - 24 * y} 100 24 re S " for x in range(2) for y in range(3)
+    )
     for y, row in enumerate(rows):
         content += "".join(show(text, 48 + 100 * x, 108 - 24 * y) for x, text in enumerate(row))
     original = Pdf().page(content, size=SIZE)

@@ -74,7 +74,7 @@ def test_markdown_of_every_kind_of_block():
         "<!-- page 2 -->",
         "1. Spring\n   - Full moon\n   - (b) New moon",
         "```\ntide(\n  port)\n```",
-        "h = a cos t",
+        "$$h = a \\cos t$$",
         "Table 1: Heights",
         '<table>\n<tr><th colspan="2">Metres</th></tr>\n<tr><td></td><td>4.2</td></tr>\n</table>',
         "![](tide%20table_images/page-2-figure-1.png)",
@@ -87,14 +87,27 @@ def test_markdown_of_every_kind_of_block():
 def test_html_says_what_markdown_says():
     document = octavo.Document.from_json(FIXTURE)
     from_markdown, body = bodies(document)
-    assert body.text_content().split() == from_markdown.text_content().split()
+    plain = from_markdown.text_content().replace("$", "").replace("\\", "")
+    assert body.text_content().split() == plain.split()
     assert body.xpath("ol/li/ul/li/text()") == ["Full moon", "(b) New moon"]
     assert body.xpath("//title/text()") == ["Tides & <currents>"]
 
 
 PIECES = [
-    *"*_`~#|<>[]()!&\\-+=:;. \n\"aé1",
-    *["<script>", "&amp;", "](", "]: ", "1. ", "```", "---", "<!--", "    ", "javascript:x", "word"],
+    *'*_`~#|<>[]()!&\\-+=:;. \n"aé1',
+    *[
+        "<script>",
+        "&amp;",
+        "](",
+        "]: ",
+        "1. ",
+        "```",
+        "---",
+        "<!--",
+        "    ",
+        "javascript:x",
+        "word",
+    ],
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 STYLES = st.sampled_from(
@@ -116,7 +129,9 @@ def test_text_stays_text(kind, runs):
     for piece, style in runs:
         spans.append({"begin": len(text), "end": len(text + piece), **style})
         text += piece
-        allowed |= {{"bold": "strong", "italic": "em", "code": "code", "link": "a"}[key] for key in style}
+        allowed |= {
+            {"bold": "strong", "italic": "em", "code": "code", "link": "a"}[key] for key in style
+        }
     for body in bodies(document_of({"kind": kind, "level": 1, "text": text, "spans": spans})):
         assert body.text_content().split() == text.split()
         assert {element.tag for element in body.iter()} <= allowed
@@ -127,10 +142,18 @@ def test_text_stays_text(kind, runs):
 @given(st.lists(TEXTS, min_size=4, max_size=4), st.booleans())
 def test_cells_stay_text(contents, all_headers):
     shape = {"row_span": 1, "column_span": 1, "header": all_headers, **PLACE}
-    cells = [{"row": i // 2, "column": i % 2, "text": text, **shape} for i, text in enumerate(contents)]
+    cells = [
+        {"row": i // 2, "column": i % 2, "text": text, **shape} for i, text in enumerate(contents)
+    ]
     for body in bodies(document_of({"kind": "table", "cells": cells})):
         found = [(cell.text or "").split() for cell in body.iter("td", "th")]
         assert found == [text.split() for text in contents]
+
+
+@pytest.mark.parametrize("latex", ["<b>", "a$b", "[a](b)", "a\n\n# b", "`", "*a*"])
+def test_latex_that_would_be_markup_gives_way_to_the_text(latex):
+    block = {"kind": "paragraph", "text": "$5", "spans": [{"begin": 0, "end": 2, "latex": latex}]}
+    assert document_of(block).to_markdown() == "\\$5\n"
 
 
 def with_figure():
@@ -156,6 +179,8 @@ def test_html_holds_its_figures():
 def test_a_figure_past_the_pixel_limit_costs_only_its_image():
     pdf = Pdf()
     figure = pdf.image(Image.new("L", (4, 4)), 100, 900, 900, 900)
-    document = pdf.page(show("Kept.") + figure, size=(2000, 2000)).parse(images=True, max_megapixels=1)
+    document = pdf.page(show("Kept.") + figure, size=(2000, 2000)).parse(
+        images=True, max_megapixels=1
+    )
     assert warnings_of(document) == [(1, "image_limit")]
     assert document.to_markdown() == "Kept.\n"

@@ -14,7 +14,12 @@ SENTENCE = "The quick brown fox jumps with little effort."
 
 @pytest.mark.parametrize(
     ("rotate", "turn", "x", "y"),
-    [(0, "1 0 0 1", 150, 600), (90, "0 1 -1 0", 200, 150), (180, "-1 0 0 -1", 450, 200), (270, "0 -1 1 0", 400, 650)],
+    [
+        (0, "1 0 0 1", 150, 600),
+        (90, "0 1 -1 0", 200, 150),
+        (180, "-1 0 0 -1", 450, 200),
+        (270, "0 -1 1 0", 400, 650),
+    ],
 )
 def test_boxes_are_on_the_cropped_and_rotated_page(rotate, turn, x, y):
     entries = f"/Rotate {rotate}/CropBox[100 100 500 700]"
@@ -33,7 +38,9 @@ def test_text_that_is_cropped_or_clipped_away_is_left_out():
     pdf = Pdf()
     drawing = pdf.form("X", show("inside", 10, 10) + show("outside", 10, 90), "/BBox[0 0 99 50]")
     clipped = "q 0 0 9 9 re W n " + show("clipped") + "Q "
-    pdf.page(clipped + show("cropped", y=780) + "1 0 0 1 90 400 cm " + drawing, "/CropBox[0 0 612 700]")
+    pdf.page(
+        clipped + show("cropped", y=780) + "1 0 0 1 90 400 cm " + drawing, "/CropBox[0 0 612 700]"
+    )
     assert texts(pdf.parse()) == ["inside"]
 
 
@@ -78,7 +85,9 @@ def test_vertical_columns_read_from_the_right():
 def test_a_bitmap_font_with_no_map_is_read_by_its_codes():
     pdf = Pdf()
     pdf.type3_font("T", helvetica_widths("winter") | {12: 556}, unit=0.012)
-    document = pdf.page(show("winter", font="T", size=1) + show("\fne", 120, font="T", size=1)).parse()
+    document = pdf.page(
+        show("winter", font="T", size=1) + show("\fne", 120, font="T", size=1)
+    ).parse()
     assert texts(document) == ["winter fine"]
     _, top, _, bottom = document.blocks[0]["places"][0]["box"]
     assert bottom - top == pytest.approx(12, abs=1.5)
@@ -112,7 +121,9 @@ def test_styles_and_links_become_spans():
     pdf = Pdf()
     link = pdf.add("<</Subtype/Link/Rect[71 596 92 610]/A<</S/URI/URI(https://example.org/a)>>>>")
     content = "BT 72 600 Td /F 12 Tf (See the ) Tj /B 12 Tf (bold ) Tj /I 12 Tf (slanted ) Tj "
-    pdf.page(content + "/C 12 Tf (typed) Tj /F 12 Tf ( words in this line.) Tj ET", f"/Annots[{link}]")
+    pdf.page(
+        content + "/C 12 Tf (typed) Tj /F 12 Tf ( words in this line.) Tj ET", f"/Annots[{link}]"
+    )
     expected = "[See](https://example.org/a) the **bold** *slanted* `typed` words in this line.\n"
     assert pdf.parse().to_markdown() == expected
 
@@ -128,7 +139,9 @@ def test_form_values_and_typed_notes_are_read():
         "/FT/Tx/F 2/V(hidden)",
     ]
     fields = " ".join(
-        pdf.add(f"<</Subtype/Widget/T(f{row})/Rect[72 {600 - 40 * row} 300 {614 - 40 * row}]{kind}>>")
+        pdf.add(
+            f"<</Subtype/Widget/T(f{row})/Rect[72 {600 - 40 * row} 300 {614 - 40 * row}]{kind}>>"
+        )
         for row, kind in enumerate(kinds)
     )
     note = pdf.add("<</Subtype/FreeText/Rect[72 200 300 240]/Contents(Call back)>>")
@@ -140,7 +153,9 @@ def test_form_values_and_typed_notes_are_read():
 
 def test_tags_reach_layout():
     pdf = Pdf()
-    content = f"/H1<</MCID 0>>BDC {show('Plain title')} EMC /P<</MCID 1>>BDC {show(SENTENCE, y=586)} EMC"
+    content = (
+        f"/H1<</MCID 0>>BDC {show('Plain title')} EMC /P<</MCID 1>>BDC {show(SENTENCE, y=586)} EMC"
+    )
     page = pdf.page(content, "/StructParents 0").pages[0]
     root = pdf.next_reference(2)
     kids = " ".join(
@@ -186,7 +201,12 @@ SHEETS = st.dictionaries(st.tuples(st.integers(0, 3), st.integers(0, 17)), WORDS
 def test_every_visible_character_is_in_the_json_once(sheets):
     pdf, drawn = Pdf(), ""
     for sheet in sheets:
-        pdf.page("".join(show(text, 20 + 140 * x, 30 + 40 * y, *style) for (x, y), (text, *style) in sheet.items()))
+        pdf.page(
+            "".join(
+                show(text, 20 + 140 * x, 30 + 40 * y, *style)
+                for (x, y), (text, *style) in sheet.items()
+            )
+        )
         drawn += "".join(text for text, *_ in sheet.values())
     found = ""
     for block in pdf.parse(split_tables=True).blocks:

@@ -28,7 +28,8 @@ float characters_in(const Line& line) {
 float size_of(const Line& line) {
   std::vector<float> sides;
   for (const Word& word : line.words) {
-    if (is_unspaced(word.text[0]) && is_letter(word.text[0])) sides.push_back(line.upright ? width(word.box) : height(word.box));
+    if (is_unspaced(word.text[0]) && is_letter(word.text[0]))
+      sides.push_back(line.upright ? width(word.box) : height(word.box));
   }
   if (sides.empty()) return line.size;
   std::ranges::sort(sides);
@@ -38,8 +39,8 @@ float size_of(const Line& line) {
 // Layout tells blocks apart by size, so sizes that differ only by chance are made one.
 std::vector<float> steady_sizes(const std::vector<Line>& lines) {
   std::vector<float> measured(lines.size());
- std::ranges::transform(lines, measured.begin(), size_of);
- std::vector<float> sizes(lines.size());
+  std::ranges::transform(lines, measured.begin(), size_of);
+  std::vector<float> sizes(lines.size());
   while (std::ranges::find(sizes, 0) != sizes.end()) {
     Mode<float> commonest;
     for (size_t i = 0; i < lines.size(); ++i) {
@@ -123,7 +124,7 @@ std::u32string sure_text_in(const Box& box, const tesseract::Reading& reading, c
 
 // Whether `text` is about as long, and keeps the letters that were known already in their order.
 bool agrees(std::u32string_view text, std::span<const Glyph> word) {
- if (text.size() * 2 < word.size()) return false;
+  if (text.size() * 2 < word.size()) return false;
   for (const Glyph& glyph : word) {
     if (!is_lower(glyph.code)) continue;
     const size_t found = text.find(glyph.code);

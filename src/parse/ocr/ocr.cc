@@ -29,9 +29,9 @@ constexpr float poor_confidence = 60;
 struct Attempt {
   View view;
   std::string languages;
- Raster raster;
- std::vector<Box> lines;  // Drawn ones, which are painted out of the raster.
- tesseract::Reading reading;
+  Raster raster;
+  std::vector<Box> lines;  // Drawn ones, which are painted out of the raster.
+  tesseract::Reading reading;
   float confidence = 0;  // The mean over its characters.
   float sure_characters = 0;
 };
@@ -56,12 +56,14 @@ class PageReader {
     view.skew = lie.skew;
     Attempt best = attempt(view, first_language());
     if (best.confidence < good_confidence) try_otherwise(best);
- if (job_.languages == "auto" && best.languages == default_language) try_accents(best);
- return best;
+    if (job_.languages == "auto" && best.languages == default_language) try_accents(best);
+    return best;
   }
 
  private:
-  std::string first_language() const { return std::string{job_.languages == "auto" ? default_language : job_.languages}; }
+  std::string first_language() const {
+    return std::string{job_.languages == "auto" ? default_language : job_.languages};
+  }
 
   View choose_view() const {
     Box box{0, 0, content_.page.width, content_.page.height};
@@ -204,13 +206,12 @@ void run_ocr(const OcrJob& job, PageContent& content, std::vector<Warning>& warn
     return;
   }
   mark_bullets(*best);
- drop_noise(best->reading);
+  drop_noise(best->reading);
   if (best->reading.lines.empty()) return;
   if (job.plan.need == Need::words) {
     if (!mend_words(best->reading, best->view, job.plan.doubtful, content)) return;
   } else {
-    replace_pictures_of_text(best->reading, best->view, best->lines,
-                             content);
+    replace_pictures_of_text(best->reading, best->view, best->lines, content);
     add_words(best->reading, best->view, job.plan.doubtful, content);
   }
   content.page.text_source = TextSource::ocr;

@@ -13,7 +13,7 @@ using Need = OcrPlan::Need;
 
 constexpr size_t few_glyphs = 200;  // A stamp or a running head on a scan has no more.
 constexpr int min_outlines = 40;
-constexpr float min_image_share = 0.2F;  // Of the page.
+constexpr float min_image_share = 0.1F;  // Of the page.
 
 bool is_private_use(char32_t code) { return (code >= 0xE000 && code <= 0xF8FF) || code >= 0xF0000; }
 

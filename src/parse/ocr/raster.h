@@ -37,9 +37,9 @@ struct Raster {
   uint8_t at(int x, int y) const { return pixels[static_cast<size_t>(y) * width + x]; }
 
   // Whether the middle of `box` is all dark, as no letter's is.
- bool is_solid(const Box& box) const;
+  bool is_solid(const Box& box) const;
 
- // Paints `box` in the colour around it.
+  // Paints `box` in the colour around it.
   void erase(const Box& box);
 
   // Paints all but `boxes` white.

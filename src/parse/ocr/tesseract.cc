@@ -95,8 +95,8 @@ Owned<Engine> start_engine(const std::string& languages) {
   }
   api().set_variable(engine.get(), "preserve_interword_spaces", "1");
   // Local thresholds, or print on a coloured ground is lost.
- api().set_variable(engine.get(), "thresholding_method", "2");
- return engine;
+  api().set_variable(engine.get(), "thresholding_method", "2");
+  return engine;
 }
 
 Engine* engine_for(const std::string& languages) {

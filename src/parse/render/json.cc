@@ -74,6 +74,7 @@ Json write(const Span& span, const Offsets& offsets) {
   if (span.italic) json["italic"] = true;
   if (span.code) json["code"] = true;
   if (!span.link.empty()) json["link"] = span.link;
+  if (!span.latex.empty()) json["latex"] = span.latex;
   return json;
 }
 
@@ -129,9 +130,12 @@ void check_cells(const std::vector<Cell>& cells) {
   constexpr int max_columns = 10'000;
   const Cell* previous = nullptr;
   for (const Cell& cell : cells) {
-    const bool in_order = !previous || std::tie(previous->row, previous->column) < std::tie(cell.row, cell.column);
-    if (!in_order || std::min(cell.row, cell.column) < 0 || std::min(cell.row_span, cell.column_span) < 1 ||
-        std::max(cell.row, cell.row_span) > max_rows || std::max(cell.column, cell.column_span) > max_columns) {
+    const bool in_order =
+        !previous || std::tie(previous->row, previous->column) < std::tie(cell.row, cell.column);
+    if (!in_order || std::min(cell.row, cell.column) < 0 ||
+        std::min(cell.row_span, cell.column_span) < 1 ||
+        std::max(cell.row, cell.row_span) > max_rows ||
+        std::max(cell.column, cell.column_span) > max_columns) {
       throw Error{Code::damaged, "a table's cells are out of order or out of range"};
     }
     previous = &cell;
@@ -153,7 +157,8 @@ Block read_block(const Json& json) {
   for (const Json& span : json.value("spans", Json::array())) {
     block.spans.push_back({offsets.in_bytes(span.at("begin")), offsets.in_bytes(span.at("end")),
                            span.value("bold", false), span.value("italic", false),
-                           span.value("code", false), span.value("link", "")});
+                           span.value("code", false), span.value("link", ""),
+                           span.value("latex", "")});
   }
   for (const Json& cell : json.value("cells", Json::array())) {
     block.cells.push_back({cell.at("row"), cell.at("column"), cell.at("row_span"),
@@ -161,7 +166,7 @@ Block read_block(const Json& json) {
                            cell.at("page"), read_box(cell.at("box"))});
   }
   check_cells(block.cells);
- return block;
+  return block;
 }
 
 Document read_document(const Json& json) {

@@ -19,6 +19,7 @@ bool needs_escape(std::string_view text, size_t i) {
     case '\\':
     case '`':
     case '*':
+    case '$':
     case '|':
     case '~':
       return true;
@@ -28,7 +29,7 @@ bool needs_escape(std::string_view text, size_t i) {
       return after != ' ';
     case '#':
       return before == ' ';
-    
+
     case '&':
       return after == '#' || after == '\0' || text.substr(i, 34).find(';') != text.npos;
     default:
@@ -88,11 +89,31 @@ bool can_emphasise(std::string_view text, const Span& run) {
          is_edge(text[run.end - 1], run.end < text.size() ? text[run.end] : ' ');
 }
 
+// It is written unescaped, and a reader that knows no mathematics must find no markup in it.
+bool is_safe_latex(std::string_view latex) {
+  for (size_t i = 0; i < latex.size(); ++i) {
+    const std::string_view rest = latex.substr(i);
+    if (rest[0] == '\\' && rest.size() > 1 && rest[1] >= ' ') {
+      ++i;
+    } else if (rest.starts_with("](") || rest.starts_with("]:") ||
+               (rest[0] == '<' && !rest.starts_with("< ")) ||
+               std::string_view{"\\`*$&\n\r"}.find(rest[0]) != rest.npos) {
+      return false;
+    }
+  }
+  return !latex.empty();
+}
+
 std::string inline_markdown(const Block& block) {
   std::string out;
   size_t closed_at = std::string::npos;  // Delimiters that touch would run together.
   for (const Span& run : runs_of(block)) {
     const auto text = std::string_view{block.text}.substr(run.begin, run.end - run.begin);
+    if (is_safe_latex(run.latex)) {
+      const char* const fence = block.kind == BlockKind::formula ? "$$" : "$";
+      out += concat(fence, run.latex, fence);
+      continue;
+    }
     const bool apart = closed_at != out.size();
     const bool emphasis =
         apart && block.kind != BlockKind::heading && can_emphasise(block.text, run);
@@ -102,13 +123,14 @@ std::string inline_markdown(const Block& block) {
       if (out.ends_with('!')) out.insert(out.size() - 1, "\\");  // Or it would be an image.
       out += '[';
     }
-    const bool may_define = text.find("]:") != text.npos;  // Which as_line could not escape in code.
+    const bool may_define =
+        text.find("]:") != text.npos;  // Which as_line could not escape in code.
     if (run.code && apart && !may_define) {
       append_code(out, std::string{text});
     } else {
       append_text(out, text, !run.link.empty());
- }
- if (!run.link.empty()) out += concat("](", encode_url(run.link), ')');
+    }
+    if (!run.link.empty()) out += concat("](", encode_url(run.link), ')');
     out += stars;
     if (!stars.empty() || run.code) closed_at = out.size();
   }

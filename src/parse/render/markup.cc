@@ -113,9 +113,7 @@ std::vector<Span> runs_of(const Block& block) {
     while (span.begin < span.end && text[span.begin] == ' ') ++span.begin;
     while (span.begin < span.end && text[span.end - 1] == ' ') --span.end;
     if (!is_safe_link(span.link)) span.link.clear();
-    if (span.begin >= span.end || !(span.bold || span.italic || span.code || !span.link.empty())) {
-      continue;
-    }
+    if (span.begin >= span.end || span == Span{span.begin, span.end}) continue;
     if (done < span.begin) runs.push_back({done, span.begin});
     done = span.end;
     runs.push_back(std::move(span));

@@ -60,9 +60,12 @@ bool has_right_to_left(std::span<const Glyph> glyphs) {
 
 // The characters of one glyph, such as a ligature, which PDFium has spelled backwards.
 void order_cluster(std::span<Glyph> cluster) {
-  std::ranges::stable_partition(cluster, [](char32_t code) { return is_right_to_left(code) || !is_letter(code); }, &Glyph::code);
+  std::ranges::stable_partition(
+      cluster, [](char32_t code) { return is_right_to_left(code) || !is_letter(code); },
+      &Glyph::code);
   for (size_t i = cluster.size() - 1; i > 0; --i) {
-    if (is_mark(cluster[i - 1].code) && !is_mark(cluster[i].code)) std::swap(cluster[i - 1], cluster[i]);
+    if (is_mark(cluster[i - 1].code) && !is_mark(cluster[i].code))
+      std::swap(cluster[i - 1], cluster[i]);
   }
 }
 
@@ -82,8 +85,10 @@ void order_line(std::span<Glyph> line) {
   std::vector<std::pair<float, Glyph>> placed;
   for (size_t i = 0; i < line.size(); ++i) {
     const Glyph& glyph = line[i];
-    const bool in_cluster = (i > 0 && line[i - 1].box == glyph.box) || (i + 1 < line.size() && line[i + 1].box == glyph.box);
-    placed.emplace_back(start_of(glyph) + (is_mark(glyph.code) && !in_cluster ? advance(glyph) / 2 : 0), glyph);
+    const bool in_cluster = (i > 0 && line[i - 1].box == glyph.box) ||
+                            (i + 1 < line.size() && line[i + 1].box == glyph.box);
+    placed.emplace_back(
+        start_of(glyph) + (is_mark(glyph.code) && !in_cluster ? advance(glyph) / 2 : 0), glyph);
   }
   std::ranges::stable_sort(placed, {}, &std::pair<float, Glyph>::first);
   std::ranges::transform(placed, line.begin(), &std::pair<float, Glyph>::second);
@@ -96,7 +101,7 @@ void order_line(std::span<Glyph> line) {
   for (Glyph& glyph : line) {
     const bool mark = is_mark(glyph.code);
     const float gap_em = (start_of(glyph) - reached) / glyph.size;
- glyph.space_before = !mark && gap_em > (glyph.space_before ? min_space_em : min_word_gap_em);
+    glyph.space_before = !mark && gap_em > (glyph.space_before ? min_space_em : min_word_gap_em);
     if (!mark) reached = std::max(reached, end_of(glyph));
   }
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "parse/repair/coverage.h"
 #include "parse/repair/text_layer.h"
 
@@ -15,10 +17,18 @@ void drop_hidden_text(TextLayer& layer, const Page& page, const std::vector<Shap
   for (const Shape& shape : shapes) {
     if (shape.kind != Shape::Kind::rectangle) pictured.add(grow(shape.box, 3));
   }
-  std::erase_if(layer.glyphs, [&](const Glyph& glyph) {
-    return invisible(glyph) &&
-           (written.holds_middle_of(glyph.box) || !pictured.holds_middle_of(glyph.box));
-  });
+  // By whole words, since an OCR program's letters lie only roughly over the visible ones.
+  const std::vector<Glyph> all = std::exchange(layer.glyphs, {});
+  for (auto begin = all.begin(), end = begin; begin != all.end(); begin = end) {
+    end = std::find_if(begin + 1, all.end(), [&](const Glyph& glyph) {
+      return glyph.space_before || glyph.font != begin->font;
+    });
+    const auto needless = std::count_if(begin, end, [&](const Glyph& glyph) {
+      return invisible(glyph) &&
+             (written.holds_middle_of(glyph.box) || !pictured.holds_middle_of(glyph.box));
+    });
+    if (needless * 2 < end - begin) layer.glyphs.insert(layer.glyphs.end(), begin, end);
+  }
 }
 
 }  // namespace octavo::parsing

@@ -27,7 +27,8 @@ std::u16string selected_labels(Form* form, Annotation* field) {
 }
 
 std::u16string entry(Annotation* annotation, const char* key) {
-  return fetch<char16_t>([&](auto... out) { return FPDFAnnot_GetStringValue(annotation, key, out...); });
+  return fetch<char16_t>(
+      [&](auto... out) { return FPDFAnnot_GetStringValue(annotation, key, out...); });
 }
 
 // By the appearance that it shows.

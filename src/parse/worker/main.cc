@@ -25,12 +25,12 @@ class Server {
       } else if (const auto* options = std::get_if<OpenFile>(&request)) {
         options_ = *options;
         descriptor_ = std::move(attached);
- file_.reset();
- answer([&] { return current_file().summarise(options_); });
+        file_.reset();
+        answer([&] { return current_file().summarise(options_); });
       } else {
- file_.reset();
- descriptor_ = {};
-}
+        file_.reset();
+        descriptor_ = {};
+      }
     }
   }
 
@@ -64,7 +64,7 @@ class Server {
 
   Socket socket_ = connect_to_parent();
   OpenFile options_;
- Descriptor descriptor_;
+  Descriptor descriptor_;
   std::optional<PdfFile> file_;
 };
 

@@ -58,8 +58,8 @@ class PageReader {
     TextLayer layer = read_text(page_.get(), objects, tags);
     drop_hidden_text(layer, content_.page, content_.shapes);
     restore_visual_order(layer.glyphs);
- decode(layer);
- find_vertical_text(layer.glyphs);
+    decode(layer);
+    find_vertical_text(layer.glyphs);
     content_.glyphs = std::move(layer.glyphs);
     content_.fonts = std::move(layer.fonts);
     return std::move(layer.traits);

@@ -56,7 +56,8 @@ struct OutlineReader {
 
 PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
     : mapping_(path_of(descriptor.get())) {
-  const auto read = [](void* self, unsigned long offset, unsigned char* buffer, unsigned long size_bytes) {
+  const auto read = [](void* self, unsigned long offset, unsigned char* buffer,
+                       unsigned long size_bytes) {
     PdfFile& file = *static_cast<PdfFile*>(self);
     const std::string_view bytes = file.mapping_.bytes();
     if (offset > bytes.size() || size_bytes > bytes.size() - offset) return 0;
@@ -72,7 +73,8 @@ PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
 
 bool PdfFile::is_truncated() const {
   const std::string_view bytes = mapping_.bytes();
-  return bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) == bytes.npos;
+  return bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) ==
+         bytes.npos;
 }
 
 bool PdfFile::load(const std::string& password) {
@@ -115,7 +117,9 @@ FileSummary PdfFile::summarise(const OpenFile& request) const {
   outline.add_children(nullptr, 1);
   summary.outline = std::move(outline.entries);
   if (!FPDF_DocumentHasValidCrossReferenceTable(document())) {
-    summary.warnings.push_back({0, "file_damaged", concat("the PDF is ", is_truncated() ? "truncated" : "damaged", ", so parts may be missing")});
+    summary.warnings.push_back({0, "file_damaged",
+                                concat("the PDF is ", is_truncated() ? "truncated" : "damaged",
+                                       ", so parts may be missing")});
   }
   if (FPDF_GetFormType(document()) == FORMTYPE_XFA_FULL) {
     summary.warnings.push_back({0, "xfa_form",
