@@ -1,5 +1,7 @@
 #include "parse/tables/lookalikes.h"
 
+#include <map>
+#include <set>
 #include <utility>
 
 #include "parse/layout/characters.h"
@@ -37,6 +39,43 @@ bool has_scale(Survey& survey, const Grid& grid, float inset) {
            std::ranges::any_of(between(across, y - line.size / 4, y + line.size / 4), is_beside);
   };
   return std::ranges::count_if(survey.lines_in(beside), is_on_scale) >= 3;
+}
+
+// Bars that lie across are of one thickness and colour, each in its own lane and mostly of its own
+// length. Shaded cells come several to a lane, or are all as long as each other.
+bool has_bars_across(std::span<const Shape> shades) {
+  struct Series {
+    int bars = 0;
+    std::set<long> lanes;
+    std::set<long> lengths;
+  };
+  std::map<std::pair<uint32_t, long>, Series> by_look;
+  for (const Shape& shade : shades) {
+    Series& series = by_look[{shade.color, std::lround(height(shade.box))}];
+    ++series.bars;
+    series.lanes.insert(std::lround(shade.box.y0));
+    series.lengths.insert(std::lround(width(shade.box)));
+  }
+  return std::ranges::any_of(by_look, [](const auto& look) {
+    const Series& series = look.second;
+    return std::ssize(series.lanes) == series.bars &&
+           std::ssize(series.lengths) >= std::max(3, series.bars / 2 + 1);
+  });
+}
+
+bool has_bars(Survey& survey, const Grid& grid) {
+  std::vector<Shape> shades = survey.shades_in(grid.box);
+  if (has_bars_across(shades)) return true;
+  for (Shape& shade : shades) shade.box = transposed(shade.box);
+  return has_bars_across(shades);
+}
+
+// Tables too may have bars and highlights in their cells.
+bool has_drawn_header_rule(const Grid& grid) {
+  return std::ranges::any_of(grid.rulings_above(std::max<size_t>(grid.header_lines, 1)),
+                             [&grid](const Ruling& ruling) {
+                               return ruling.drawn && ruling.length() > 0.95F * width(grid.box);
+                             });
 }
 
 // Bars and boxes leave rulings that part no columns.
@@ -82,6 +121,7 @@ bool is_chart(Survey& survey, const Grid& grid, const Census& census) {
   if (census.has_table_caption()) return false;
   const bool dense = census.is_dense();
   const bool walled = grid.is_walled();
+  if (!(dense && has_drawn_header_rule(grid)) && has_bars(survey, grid)) return true;
   const int idle = count_idle_rulings(grid);
   if (idle >= std::max<int>(3, dense ? census.all.cells / 3 : grid.columns.size())) return true;
   if (census.all.crowded * 5 > census.all.cells && !(dense && walled)) return true;
@@ -119,12 +159,15 @@ bool is_code(const Sheet& sheet, const Census& census) {
          std::ranges::count_if(sheet.words, is_typeset) * 50 > std::ssize(sheet.words);
 }
 
-bool is_algorithm(const Sheet& sheet, const Grid& grid) {
-  const auto is_step = [](const TextLine& line) {
-    return line.phrases.front().wording == Wording::number && line.phrases.front().last == ':';
+bool is_listing(const Sheet& sheet, const Grid& grid) {
+  const auto is_statement = [](const TextLine& line) {
+    const Phrase& first = line.phrases.front();
+    const bool numbered =
+        first.wording == Wording::number && (first.last == ':' || first.size < 0.85F * line.size);
+    return numbered || is_one_of(line.phrases.back().last, U";{}");
   };
   const TextLine& first = grid.lines.front();
-  return std::ranges::count_if(grid.lines, is_step) * 2 > std::ssize(grid.lines) ||
+  return std::ranges::count_if(grid.lines, is_statement) * 2 >= std::ssize(grid.lines) ||
          (first.phrases.size() == 1 &&
           running_text(sheet, first.phrases.front().words).starts_with("Algorithm "));
 }
@@ -142,6 +185,17 @@ bool is_contents(const Sheet& sheet, const Grid& grid, const Census& census) {
     falls += *page < std::exchange(previous, *page);
   }
   return pages >= 3 && pages * 5 >= census.columns.back().cells * 4 && falls <= (pages + 2) / 8;
+}
+
+bool is_index(const Sheet& sheet, const Grid& grid, const Census& census) {
+  int led = 0;
+  int pages = 0;
+  for (const GridCell& cell : grid.cells) {
+    const Phrase& last = cell.phrases.back();
+    led += is_followed_by_leader(sheet, last);
+    pages += last.is_value() && parse_numeral(running_text(sheet, last.words.last(1))).has_value();
+  }
+  return led * 3 > census.all.cells && pages * 10 > census.all.numbers * 9;
 }
 
 bool is_list(const Sheet& sheet, const Grid& grid, const Census& census) {

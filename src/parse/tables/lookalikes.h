@@ -17,11 +17,14 @@ bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census);
 // Typewriter type is a program or its output, unless the whole page is typewritten.
 bool is_code(const Sheet& sheet, const Census& census);
 
-// Pseudocode is set between rules like a table, under its caption or with steps such as "12:".
-bool is_algorithm(const Sheet& sheet, const Grid& grid);
+// Code or pseudocode in any type, known by its caption, its line numbers or its punctuation.
+bool is_listing(const Sheet& sheet, const Grid& grid);
 
 // Titles with page numbers that do not fall.
 bool is_contents(const Sheet& sheet, const Grid& grid, const Census& census);
+
+// Terms with leaders to page numbers, in one or several columns of the page.
+bool is_index(const Sheet& sheet, const Grid& grid, const Census& census);
 
 // Markers or line numbers before one column of text.
 bool is_list(const Sheet& sheet, const Grid& grid, const Census& census);

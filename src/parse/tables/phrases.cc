@@ -229,6 +229,13 @@ int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role) {
   return -1;
 }
 
+bool is_followed_by_leader(const Sheet& sheet, const Phrase& phrase) {
+  const auto rest =
+      std::span(sheet.content->glyphs).subspan(without_leader(sheet, phrase.words.back()).end);
+  const auto is_dot = [](const Glyph& glyph) { return dots_in(glyph.code) > 0; };
+  return rest.size() >= 2 && std::ranges::all_of(rest.first(2), is_dot);
+}
+
 bool is_year(const Sheet& sheet, const Phrase& phrase) {
   const std::span<const Glyph> glyphs = sheet.glyphs(phrase.words.front());
   if (glyphs.size() < 4 || !std::ranges::all_of(glyphs.first(4), is_digit, &Glyph::code)) {

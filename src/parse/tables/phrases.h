@@ -78,6 +78,7 @@ std::vector<Phrase> find_turned_phrases(const Sheet& sheet, const Sheet& other);
 // The innermost tag with `role` that is `tag` or holds it; -1 if there is none.
 int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role);
 
+bool is_followed_by_leader(const Sheet& sheet, const Phrase& phrase);
 bool is_year(const Sheet& sheet, const Phrase& phrase);
 bool is_caption(const Sheet& sheet, const Phrase& phrase);
 

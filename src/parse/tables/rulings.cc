@@ -87,11 +87,9 @@ void add_visible_sides(std::vector<Corner> corners, std::vector<Ruling>& rulings
 
 // Word processors shade a cell and then each line of text in it again.
 std::vector<Shape> find_shades(const Sheet& sheet) {
-  constexpr uint32_t white = 0xFFFFFF;
   std::vector<Shape> shades;
   for (const Shape& shape : sheet.shapes) {
-    if (shape.kind != Shape::Kind::rectangle || shape.color == white) continue;
-    if (area(shape.box) > 0.8F * sheet.width * sheet.height) continue;
+    if (!is_shade(shape) || area(shape.box) > 0.8F * sheet.width * sheet.height) continue;
     const auto hides = [&shape](const Shape& shade) {
       const Box outer = grow(shade.box, same_edge);
       return shade.color == shape.color && unite(outer, shape.box) == outer;
@@ -101,8 +99,6 @@ std::vector<Shape> find_shades(const Sheet& sheet) {
   }
   return shades;
 }
-
-Box transposed(const Box& box) { return {box.y0, box.x0, box.y1, box.x1}; }
 
 // The pieces of the rulings that run across, once `turn` has been applied to every box.
 template <class Turn>

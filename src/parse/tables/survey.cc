@@ -65,6 +65,15 @@ float Survey::artwork_share(const Box& box) {
   return covered / std::max(area(box), 1.0F);
 }
 
+std::vector<Shape> Survey::shades_in(const Box& box) {
+  std::vector<Shape> shades;
+  if (!spend(sheet_.shapes.size())) return shades;
+  std::ranges::copy_if(sheet_.shapes, std::back_inserter(shades), [&box](const Shape& shape) {
+    return is_shade(shape) && holds_middle(box, shape.box);
+  });
+  return shades;
+}
+
 void Survey::claim(const Box& table, std::span<const TextLine> lines) {
   tables_.push_back(table);
   if (tables_.size() == max_tables) allowance_ = 0;

@@ -30,6 +30,9 @@ class Survey {
   // Backgrounds are left out.
   float artwork_share(const Box& box);
 
+  // The coloured rectangles that have their middle in `box`.
+  std::vector<Shape> shades_in(const Box& box);
+
   void claim(const Box& table, std::span<const TextLine> lines);
   bool meets_table(const Box& box) const;
 

@@ -34,7 +34,7 @@ bool has_inner_ruling(const Grid& grid) {
 
 bool is_other_text(const Sheet& sheet, const Grid& grid, const Census& census) {
   return census.math_share >= 0.4F || is_list(sheet, grid, census) || is_code(sheet, census) ||
-         is_contents(sheet, grid, census);
+         is_contents(sheet, grid, census) || is_index(sheet, grid, census);
 }
 
 bool is_ruled_table(const Sheet& sheet, const Grid& grid, const Census& census) {
@@ -44,9 +44,9 @@ bool is_ruled_table(const Sheet& sheet, const Grid& grid, const Census& census) 
     if (is_blank_form(grid, census)) return true;
     if (census.full_rows < 4 || !(vouched || headed)) return false;
   }
-  if (vouched) return true;
+  if (vouched) return has_inner_ruling(grid) || !is_listing(sheet, grid);
   if (census.all.aligned * 2 < census.all.cells || !has_inner_ruling(grid) ||
-      is_algorithm(sheet, grid)) {
+      is_listing(sheet, grid)) {
     return false;
   }
   if (!headed || census.full_rows < 3) return !is_other_text(sheet, grid, census);
@@ -71,7 +71,7 @@ bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census
     return (census.full_rows >= 3 || numeric >= 2) && !is_list(sheet, grid, census);
   }
   if (census.full_rows < 3 || census.math_share > 0.2F || is_other_text(sheet, grid, census) ||
-      is_algorithm(sheet, grid)) {
+      is_listing(sheet, grid)) {
     return false;
   }
   if (numeric >= 2) return true;

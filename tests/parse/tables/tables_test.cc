@@ -293,6 +293,14 @@ TEST(NotTables, ListsAndContents) {
               IsEmpty());
 }
 
+TEST(NotTables, AnIndex) {
+  const Rows rows = {{"anchor . . . . .", "41"},
+                     {"boom . . . . . .", "7"},
+                     {"cleat . . . . . .", "112"},
+                     {"davit . . . . . .", "9"}};
+  EXPECT_THAT(tables_of({Drawing().table(rows, Ruled::nowhere, {100, 220, 250})}), IsEmpty());
+}
+
 TEST(NotTables, FormulasAndProgramOutput) {
   Drawing formulas;
   Drawing output;
@@ -323,6 +331,19 @@ TEST(NotTables, AChartWithGridLines) {
   }
   for (int point = 0; point < 12; ++point) {
     page.at(120 + 60 * (point % 4), 214 + 20 * (point / 4), std::to_string(37 - 3 * point));
+  }
+  EXPECT_THAT(tables_of({page}), IsEmpty());
+}
+
+TEST(NotTables, AChartOfStackedBars) {
+  Drawing page;
+  for (int bar = 0; bar < 4; ++bar) {
+    const float x = 100 + 40 * bar;
+    const float middle = 228 + 2 * bar;
+    page.shade({x, 200, x + 32, middle}, 0xFF0000).shade({x, middle, x + 32, 260}, 0x0000FF);
+    page.at(x + 10, 218, std::to_string(46 + 3 * bar))
+        .at(x + 10, 248, std::to_string(54 - 3 * bar));
+    page.at(x + 5, 272, std::to_string(2020 + bar));
   }
   EXPECT_THAT(tables_of({page}), IsEmpty());
 }
