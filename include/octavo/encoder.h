@@ -26,6 +26,7 @@ struct EncoderOptions {
   Device device = Device::automatic;
   int jobs = 0;  // Threads for one call; 0 is every processor that the process may use.
   DownloadProgress on_download;
+  int gpu = 0;  // CUDA's number for the GPU, when one is used.
 };
 
 // Turns texts into vectors. Its const methods may be called from several threads at once.

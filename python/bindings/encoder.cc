@@ -15,8 +15,9 @@ using Vectors = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
 
 std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-Encoder load(const nb::bytes& model, const std::string& revision, Device device, int jobs) {
-  EncoderOptions options{std::string{view(model)}, revision, device, jobs};
+Encoder load(const nb::bytes& model, const std::string& revision, Device device, int jobs,
+             int gpu) {
+  EncoderOptions options{std::string{view(model)}, revision, device, jobs, {}, gpu};
   return interruptible([&](const std::stop_token& stop) {
     ProgressBar bar;
     options.on_download = [&](std::string_view file, uint64_t done, uint64_t total) {

@@ -22,6 +22,7 @@ class Encoder:
 
     A named model is downloaded on first use. `revision` is its commit, branch or tag; by default
     the cached one, else the latest. `jobs` is the threads of one call; 0 is every processor.
+    `gpu` is CUDA's number for the GPU, when one is used.
     """
 
     def __init__(
@@ -31,13 +32,14 @@ class Encoder:
         revision: str | None = None,
         device: Literal["auto", "cpu", "cuda"] = "auto",
         jobs: int = 0,
+        gpu: int = 0,
     ) -> None:
         if device not in _native.Device.__members__:
             raise ArgumentError(
                 "invalid_argument", f"the device is {device!r}", "give 'auto', 'cpu' or 'cuda'"
             )
         path = os.fsencode(model)
-        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs)
+        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs, gpu)
 
     def encode(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
         """A row for each text, or one vector for one string. Each is read up to `max_tokens`."""

@@ -31,11 +31,12 @@ std::string hash_of(const std::vector<fs::path>& files) {
   return digits;
 }
 
-std::unique_ptr<encoder::Backend> gpu_if_wanted(Device device, const encoder::Model& model) {
-  if (device == Device::cuda) return encoder::gpu_backend(model);
-  if (device == Device::cpu || !encoder::has_gpu()) return nullptr;
+std::unique_ptr<encoder::Backend> gpu_if_wanted(const EncoderOptions& options,
+                                                const encoder::Model& model) {
+  if (options.device == Device::cuda) return encoder::gpu_backend(model, options.gpu);
+  if (options.device == Device::cpu || !encoder::has_gpu()) return nullptr;
   try {
-    return encoder::gpu_backend(model);
+    return encoder::gpu_backend(model, options.gpu);
   } catch (const Error& error) {
     warn(concat("embedding on the CPU, because the GPU cannot be used: ", error.what()));
     return nullptr;
@@ -65,10 +66,13 @@ struct Encoder::State {
 Encoder::Encoder(const EncoderOptions& options, const std::stop_token& stop) {
   const TraceSpan span{"load model"};
   const int threads = thread_budget(options.jobs);
+  if (options.gpu < 0) {
+    throw Error{Code::invalid_argument, concat("gpu is ", options.gpu), "GPUs are numbered from 0"};
+  }
   ModelFiles files{options.model, options.revision, options.on_download, stop};
   state_ = std::make_unique<State>(files, encoder::describe(files));
   state_->threads = threads;
-  state_->backend = gpu_if_wanted(options.device, state_->model);
+  state_->backend = gpu_if_wanted(options, state_->model);
   state_->device = state_->backend ? Device::cuda : Device::cpu;
   if (!state_->backend) state_->backend = encoder::cpu_backend(state_->model, threads);
 }

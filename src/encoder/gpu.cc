@@ -26,12 +26,22 @@ constexpr int lane_count = 3;
 // Prose has about 4.5 bytes to a token. A group with more tokens than guessed takes two batches.
 constexpr size_t guessed_token_bytes = 3;
 
-const cuda::Module& load_module() {
+void require_attention_on(int gpu) {
   const attention::Hardware hardware = attention::hardware();
-  if (hardware.gpus.empty() || hardware.gpus[cuda::device_number].backends.empty()) {
-    if (!hardware.gpu_problem.empty()) throw Error{Code::unsupported, hardware.gpu_problem};
+  if (hardware.gpus.empty() && hardware.gpu_problem.empty()) {
     throw Error{Code::not_found, "this process sees no NVIDIA GPU", "use the device cpu or auto"};
   }
+  if (!hardware.gpus.empty() && gpu >= std::ssize(hardware.gpus)) {
+    throw Error{Code::not_found, concat("there is no GPU ", gpu),
+                concat("this process sees ", hardware.gpus.size(), ", numbered from 0")};
+  }
+  if (hardware.gpus.empty() || hardware.gpus[gpu].backends.empty()) {
+    throw Error{Code::unsupported, hardware.gpu_problem};
+  }
+}
+
+const cuda::Module& load_module(int gpu) {
+  require_attention_on(gpu);
   const char* remedy = "build Octavo where nvcc is on PATH";
   const SharedLibrary library{runtime_folder() / cuda::module_file, remedy};
   const cuda::Module& module =
@@ -45,10 +55,10 @@ const cuda::Module& load_module() {
 
 class GpuBackend : public Backend {
  public:
-  explicit GpuBackend(const Model& model)
+  GpuBackend(const Model& model, int gpu)
       : shape_(model.shape),
         capacity_{std::max(batch_tokens, shape_.max_tokens), batch_texts},
-        model_(load_module().upload(model)) {
+        model_(load_module(gpu).upload(model, gpu)) {
     for (int i = 0; i < lane_count; ++i) {
       idle_.push_back(model_->open_lane(capacity_, attention::forward));
     }
@@ -134,15 +144,15 @@ bool has_gpu() {
 
 std::string gpu_problem() {
   try {
-    if (has_gpu()) load_module();
+    if (has_gpu()) load_module(0);
     return {};
   } catch (const Error& error) {
     return error.what();
   }
 }
 
-std::unique_ptr<Backend> gpu_backend(const Model& model) {
-  return std::make_unique<GpuBackend>(model);
+std::unique_ptr<Backend> gpu_backend(const Model& model, int gpu) {
+  return std::make_unique<GpuBackend>(model, gpu);
 }
 
 }  // namespace octavo::encoder

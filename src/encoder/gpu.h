@@ -16,6 +16,6 @@ bool has_gpu();
 std::string gpu_problem();
 
 // Throws unless the model runs on the GPU.
-std::unique_ptr<Backend> gpu_backend(const Model& model);
+std::unique_ptr<Backend> gpu_backend(const Model& model, int gpu);
 
 }  // namespace octavo::encoder

@@ -135,6 +135,16 @@ def test_auto_takes_the_gpu_or_says_why_not(folder, tmp_path, capfd):
 
 
 @needs_gpu
+def test_each_gpu_can_be_chosen(folder):
+    count = torch.cuda.device_count()
+    wanted = octavo.Encoder(folder, device="cpu").encode(["a"])
+    for gpu in range(count):
+        assert_close(octavo.Encoder(folder, device="cuda", gpu=gpu).encode(["a"]), wanted, "cuda")
+        assert torch.cuda.current_device() == 0
+    assert_refused(folder, "not_found", f"no GPU {count}", device="cuda", gpu=count)
+
+
+@needs_gpu
 def test_a_gpu_with_no_module_gives_a_warning(folder, tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("OCTAVO_RUNTIME_DIR", str(tmp_path))
     assert octavo.Encoder(folder).device == "cpu"
@@ -266,3 +276,4 @@ def test_wrong_arguments_are_named(folder, tmp_path):
     assert_refused(write_model(tmp_path / "wide", dtype="F64"), "unsupported", "as F64")
     assert_refused(folder, "invalid_argument", "'gpu'", device="gpu")
     assert_refused(folder, "invalid_argument", "jobs is -1", jobs=-1)
+    assert_refused(folder, "invalid_argument", "gpu is -1", gpu=-1)

@@ -18,6 +18,7 @@ struct DeviceLayer {
 };
 
 struct Weights {
+  int gpu = current_gpu();
   Architecture shape;
   Embeddings embeddings;
   std::vector<DeviceLayer> layers;
@@ -100,7 +101,7 @@ class StreamLane : public Lane {
   }
 
   void run(const Batch& batch, float* vectors) override {
-    const OnDevice on_device;
+    const OnGpu scope{weights_.gpu};
     const int rows = batch.offsets.back();
     const attention::Packing packing = send(batch);
     embed(weights_.embeddings, numbers_.get(), numbers_.get() + rows, rows, hidden_.get(),
@@ -161,7 +162,7 @@ class StreamLane : public Lane {
                                            {rows * 3 * hidden, 3 * hidden, shape.dim}};
     };
     attend_({third(0), third(1), third(2), packing}, {{out, dtype, shape}}, {},
-            {.cuda_device = device_number, .stream = stream()});
+            {.cuda_device = weights_.gpu, .stream = stream()});
   }
 
   const Weights& weights_;
@@ -182,7 +183,7 @@ class UploadedModel : public DeviceModel {
   explicit UploadedModel(const Model& model) : weights_(Uploader{}.upload(model)) {}
 
   std::unique_ptr<Lane> open_lane(Capacity capacity, Attend* attend) const override {
-    const OnDevice on_device;
+    const OnGpu scope{weights_.gpu};
     return std::make_unique<StreamLane>(weights_, capacity, attend);
   }
 
@@ -190,7 +191,7 @@ class UploadedModel : public DeviceModel {
   Weights weights_;
 };
 
-std::unique_ptr<DeviceModel> upload(const Model& model) {
+std::unique_ptr<DeviceModel> upload(const Model& model, int gpu) {
   const Architecture& shape = model.shape;
   if (shape.hidden % width_multiple != 0 || shape.intermediate % width_multiple != 0 ||
       shape.hidden > max_hidden) {
@@ -200,7 +201,7 @@ std::unique_ptr<DeviceModel> upload(const Model& model) {
                        shape.hidden, " and ", shape.intermediate),
                 "use the CPU"};
   }
-  const OnDevice on_device;
+  const OnGpu scope{gpu};
   return std::make_unique<UploadedModel>(model);
 }
 

@@ -41,15 +41,13 @@ class DeviceModel {
   virtual std::unique_ptr<Lane> open_lane(Capacity capacity, Attend* attend) const = 0;
 };
 
-inline constexpr int device_number = 0;  // CUDA_VISIBLE_DEVICES says which GPU that is.
-
 // Raised with any change to this header or to model.h, so that a stale module is refused.
-inline constexpr int module_version = 1;
+inline constexpr int module_version = 2;
 
 struct Module {
   int version;
   void (*load_libraries)();
-  std::unique_ptr<DeviceModel> (*upload)(const Model& model);
+  std::unique_ptr<DeviceModel> (*upload)(const Model& model, int gpu);
 };
 
 inline constexpr const char* module_file = "liboctavo_encoder_cuda.so";

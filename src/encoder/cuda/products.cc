@@ -34,14 +34,20 @@ struct Cublas {
 #undef OCTAVO_SYMBOL
 
 const Cublas& cublas() {
-  static const Cublas loaded;
-  return loaded;
+  static const auto* const loaded = new Cublas;  // An encoder may outlive other statics.
+  return *loaded;
 }
 
 void require(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   throw Error{Code::device,
               concat("encoder: cuBLASLt: ", cublas().cublasLtGetStatusString(status))};
+}
+
+cublasLtHandle_t new_handle() {
+  cublasLtHandle_t handle = nullptr;
+  require(cublas().cublasLtCreate(&handle));
+  return handle;
 }
 
 template <class Object, class Create, class... Arguments>
@@ -87,10 +93,10 @@ struct Products::Plan {
 
 void load_cublas() { cublas(); }
 
+void destroy_handle(cublasLtContext* handle) { cublas().cublasLtDestroy(handle); }
+
 Products::Products(cudaStream_t stream)
-    : stream_(stream),
-      handle_(owned(cublas().cublasLtCreate, cublas().cublasLtDestroy)),
-      workspace_(device_array<char>(workspace_bytes)) {}
+    : stream_(stream), handle_(new_handle()), workspace_(device_array<char>(workspace_bytes)) {}
 
 Products::~Products() = default;
 

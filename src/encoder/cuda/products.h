@@ -20,6 +20,7 @@ struct DeviceLinear {
 };
 
 void load_cublas();
+void destroy_handle(cublasLtContext* handle);
 
 // For one stream and one thread at a time.
 class Products {
@@ -40,7 +41,7 @@ class Products {
   std::unique_ptr<Plan> make_plan(int rows, const DeviceLinear& linear) const;
 
   cudaStream_t stream_;
-  std::shared_ptr<cublasLtContext> handle_;
+  std::unique_ptr<cublasLtContext, Releaser<destroy_handle>> handle_;
   DeviceArray<char> workspace_;
   std::map<std::tuple<int, int, int>, std::unique_ptr<Plan>> plans_;
 };

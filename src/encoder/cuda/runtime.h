@@ -1,12 +1,13 @@
 // Owners of CUDA's resources.
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include <memory>
 
 #include "base/error.h"
-#include "encoder/cuda/module.h"
+#include "base/library.h"
 
 namespace octavo::encoder::cuda {
 
@@ -17,25 +18,50 @@ inline void check(cudaError_t status) {
               status == cudaErrorMemoryAllocation ? "free some GPU memory, or use the CPU" : ""};
 }
 
-// Makes our GPU the thread's current one, for this scope only.
-class OnDevice {
+// Leaves the thread's CUDA context as it found it. Going back by a device's number would take
+// memory on a GPU that the thread never used.
+class ContextKeeper {
  public:
-  OnDevice() {
-    check(cudaGetDevice(&previous_));
-    check(cudaSetDevice(device_number));
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() { cudaSetDevice(previous_); }
+  ContextKeeper() { driver().get(&kept_); }
+  ContextKeeper(const ContextKeeper&) = delete;
+  ContextKeeper& operator=(const ContextKeeper&) = delete;
+  ~ContextKeeper() { driver().set(kept_); }
 
  private:
-  int previous_ = 0;
+  struct Driver {
+    SharedLibrary library{"libcuda.so.1", "install NVIDIA's driver"};
+    decltype(cuCtxGetCurrent)* get = library.function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+    decltype(cuCtxSetCurrent)* set = library.function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  };
+
+  static const Driver& driver() {
+    static const auto* const loaded = new Driver;  // An encoder may outlive other statics.
+    return *loaded;
+  }
+
+  CUcontext kept_ = nullptr;
 };
+
+// Makes a GPU current for this scope. Resources are made inside one, and remember it.
+class OnGpu : ContextKeeper {
+ public:
+  explicit OnGpu(int gpu) { check(cudaSetDevice(gpu)); }
+};
+
+inline int current_gpu() {
+  int gpu = 0;
+  check(cudaGetDevice(&gpu));
+  return gpu;
+}
 
 template <auto release>
 struct Releaser {
+  int gpu = current_gpu();
+
   template <class Handle>
   void operator()(Handle* handle) const {
+    const ContextKeeper keeper;
+    cudaSetDevice(gpu);
     release(handle);
   }
 };
