@@ -9,15 +9,21 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/trace.h"
+#include "cluster.h"
 #include "common.h"
-#include "ingest/progress_line.h"
+#include "ingest/narration.h"
+#include "ingest/settings.h"
 #include "ingest/snapshot.h"
+#include "octavo/attention.h"
+#include "parse/options.h"
 
 namespace octavo::bindings {
 namespace {
 
 using ingestion::MappedPart;
 using ingestion::Snapshot;
+using Texts = std::map<std::string, std::string>;
 
 Device device_named(const std::string& name) {
   if (name == "auto") return Device::automatic;
@@ -35,23 +41,36 @@ nb::list problem_list(const std::vector<Problem>& problems) {
   return list;
 }
 
+using OnProblem = std::function<void(const Problem&)>;
+
+OnProblem also_kept(OnProblem tell, std::vector<Problem>& kept) {
+  return [tell = std::move(tell), &kept](const Problem& problem) {
+    if (tell) tell(problem);
+    kept.push_back(problem);
+  };
+}
+
+// With `as_command` it prints what `octavo ingest` does.
 nb::dict ingest_paths(const std::vector<fs::path>& paths, const fs::path& out,
                       const fs::path& model, const std::string& device, int jobs,
-                      const std::map<std::string, std::string>& parsing) {
+                      const Texts& parsing, nb::handle cluster_object, bool as_command) {
   std::vector<Problem> failures;
   std::vector<Problem> warnings;
   ProgressBar bar;
-  const IngestOptions options{
-      .model = model,
-      .device = device_named(device),
-      .jobs = jobs,
-      .parsing = parsing,
-      .on_download = [&](auto... progress) { bar.show_download(progress...); },
-      .on_progress = ingestion::ProgressLine{bar},
-      .on_failure = [&](const Problem& failure) { failures.push_back(failure); },
-      .on_warning = [&](const Problem& warning) { warnings.push_back(warning); }};
-  const IngestReport report =
-      interruptible([&](const std::stop_token& stop) { return ingest(paths, out, options, stop); });
+  IngestOptions options{
+      .model = model, .device = device_named(device), .jobs = jobs, .parsing = parsing};
+  ingestion::show_progress(bar, options);
+  if (as_command) ingestion::print_problems(bar, options);
+  options.on_failure = also_kept(options.on_failure, failures);
+  options.on_warning = also_kept(options.on_warning, warnings);
+  const bool is_local = cluster_object.is_none();
+  PythonCluster cluster{cluster_object};
+  const IngestReport report = interruptible([&](const std::stop_token& stop) {
+    return is_local ? ingest(paths, out, options, stop)
+                    : ingest_on(cluster, paths, out, options, stop);
+  });
+  bar.clear();
+  if (as_command) nb::print(lenient_str(ingestion::summary(report, out)));
   nb::dict fields;
   fields["added"] = report.added;
   fields["unchanged"] = report.unchanged;
@@ -62,6 +81,39 @@ nb::dict ingest_paths(const std::vector<fs::path>& paths, const fs::path& out,
   fields["failed"] = problem_list(failures);
   fields["warnings"] = problem_list(warnings);
   return fields;
+}
+
+// A cluster worker's model. It is no octavo.Encoder, whose type belongs to another extension.
+struct WorkerModel {
+  Encoder encoder;
+};
+
+WorkerModel load_model(const fs::path& model, const std::string& revision,
+                       const std::string& device, int gpu, int jobs) {
+  return {ingestion::load_recorded({.model = model,
+                                    .revision = revision,
+                                    .device = device_named(device),
+                                    .jobs = jobs,
+                                    .gpu = gpu},
+                                   {})};
+}
+
+nb::tuple work_on(const WorkerModel& model, const fs::path& path, const std::string& source,
+                  const fs::path& incoming, const Texts& parsing, int jobs) {
+  const ingestion::Reply reply = [&] {
+    const nb::gil_scoped_release released;
+    return ingestion::work_on(path, source, incoming, parsing, model.encoder, jobs);
+  }();
+  return nb::make_tuple(reply.file, reply.on_gpu, static_cast<int>(reply.code),
+                        lenient_str(reply.cause));
+}
+
+nb::list option_specs() {
+  nb::list specs;
+  for (const auto& [name, value_name, help] : parsing::option_specs()) {
+    specs.append(nb::make_tuple(lenient_str(name), lenient_str(value_name), lenient_str(help)));
+  }
+  return specs;
 }
 
 // Each hit as a line of JSON.
@@ -101,7 +153,16 @@ nb::list map_folder(const fs::path& out) {
 NB_MODULE(ingest, module) {
   using namespace octavo::bindings;
   translate_errors();
-  module.def("ingest", &ingest_paths);
+  using namespace nb::literals;
+  module.def("ingest", &ingest_paths, "paths"_a, "out"_a, "model"_a, "device"_a, "jobs"_a,
+             "parsing"_a, "cluster"_a.none(), "as_command"_a);
+  module.def("option_specs", &option_specs);
+  module.def("start_trace", &octavo::start_trace);
+  module.def("write_trace", &octavo::write_trace);
+  module.def("gpu_count", [] { return octavo::attention::hardware().gpus.size(); });
+  module.def("load_model", &load_model, nb::call_guard<nb::gil_scoped_release>{});
+  nb::class_<WorkerModel>{module, "WorkerModel"}.def("work_on", &work_on);
+  module.attr("crashed") = static_cast<int>(octavo::Code::crashed);
   module.def("search", &search_folder);
   module.def("map_folder", &map_folder);
 }

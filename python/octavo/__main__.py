@@ -1,4 +1,4 @@
-"""`octavo` and `python -m octavo`: hands the process over to the native program."""
+"""`octavo` and `python -m octavo`: but for Dask, the process becomes the native program."""
 
 import os
 import signal
@@ -7,6 +7,10 @@ from pathlib import Path
 
 
 def main() -> None:
+    if any(argument.partition("=")[0] == "--scheduler" for argument in sys.argv):
+        from octavo._cluster_command import run  # Only Python can speak to Dask.
+
+        sys.exit(run(sys.argv[1:]))
     program = Path(__file__).parent / "_native" / "octavo"
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
     os.execv(program, ["octavo", *sys.argv[1:]])

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from octavo._errors import Error
 from octavo._native import ingest as _native
 from octavo._options import option_texts
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _Path = str | os.PathLike[str]
 _Chunk = dict[str, Any]
@@ -49,16 +52,24 @@ def ingest(
     model: _Path | None = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     jobs: int | None = None,
+    client: "Client | None" = None,
     **parse_options: object,
 ) -> IngestReport:
     """Adds to the folder `out` each PDF among or below `paths` that it lacks.
 
     A file that fails is listed in the report, and the rest go on. After any stop, the same call
     carries on. `model` and the options of `octavo.parse` default to those the folder was made with.
+    With a Dask `client`, its workers do the documents, and `device` and `jobs` hold for each.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    cluster = None
+    if client is not None:
+        from octavo._cluster import Cluster  # Dask is an extra.
+
+        cluster = Cluster(client, device, jobs or 0)
+    parsing = option_texts(parse_options)
     fields = _native.ingest(
-        listed, out, model or "", device, jobs or 0, option_texts(parse_options)
+        listed, out, model or "", device, jobs or 0, parsing, cluster, as_command=False
     )
     for name in ("failed", "warnings"):
         fields[name] = [Problem(*problem) for problem in fields[name]]

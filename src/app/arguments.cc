@@ -65,6 +65,8 @@ void describe(CLI::App& app, IngestCommand& command) {
   add_text(app, "-o,--output", "OUT", command.out, "The folder to make or add to")->required();
   add_model(app, command.options.model, command.options.device);
   add_jobs(app, command.options.jobs);
+  add_text(app, "--scheduler", "ADDRESS", command.scheduler,
+           "Work on this Dask cluster (needs the Python package)");
   add_parsing(app, command.options.parsing);
 }
 

@@ -22,6 +22,7 @@ struct IngestCommand {
   std::vector<std::filesystem::path> paths;
   std::filesystem::path out;
   IngestOptions options;
+  std::string scheduler;
 };
 
 struct SearchCommand {

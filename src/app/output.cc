@@ -54,14 +54,4 @@ std::string field(std::string_view name, std::string_view value) {
   return fmt::format("{:<14}{}\n", name, printable(value));
 }
 
-std::string number_text(int64_t number) {
-  std::string digits = std::to_string(number);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, 1, ',');
-  return digits;
-}
-
-std::string counted(int64_t number, std::string_view noun) {
-  return concat(number_text(number), " ", noun, number == 1 ? "" : "s");
-}
-
 }  // namespace octavo::app

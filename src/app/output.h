@@ -1,7 +1,6 @@
 // How the commands speak: results on standard output, all else on standard error.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -27,11 +26,5 @@ void complain(std::string_view message);
 
 // A line of a two-column report.
 std::string field(std::string_view name, std::string_view value);
-
-// "1,234".
-std::string number_text(int64_t number);
-
-// "1 page", "1,234 pages".
-std::string counted(int64_t number, std::string_view noun);
 
 }  // namespace octavo::app

@@ -40,6 +40,16 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string number_text(int64_t number) {
+  std::string digits = std::to_string(number);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, 1, ',');
+  return digits;
+}
+
+std::string counted(int64_t number, std::string_view noun) {
+  return concat(number_text(number), " ", noun, number == 1 ? "" : "s");
+}
+
 std::string duration_text(double seconds) {
   const auto two_digits = [](int64_t number) { return concat(number < 10 ? "0" : "", number); };
   const int64_t whole = std::llround(seconds);

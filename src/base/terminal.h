@@ -13,6 +13,12 @@ namespace octavo {
 // break a line nor command the terminal.
 std::string printable(std::string_view text);
 
+// "1,234".
+std::string number_text(int64_t number);
+
+// "1 page", "1,234 pages".
+std::string counted(int64_t number, std::string_view noun);
+
 // "8 s", "3 min 05 s", "2 h 10 min".
 std::string duration_text(double seconds);
 

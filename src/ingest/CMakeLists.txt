@@ -7,17 +7,18 @@ octavo_need(JSON nlohmann/json.hpp nlohmann-json3-dev)
 octavo_library(ingest
   catalog.cc
   chunker.cc
+  cluster.cc
   cosine.cc
   fingerprint.cc
   ingest.cc
   inputs.cc
+  narration.cc
   npy.cc
   parts.cc
   passages.cc
   pipeline.cc
   plan.cc
   prepare.cc
-  progress_line.cc
   records.cc
   run.cc
   search.cc
@@ -26,7 +27,7 @@ octavo_library(ingest
   writer.cc
 )
 target_link_libraries(octavo_ingest
-  PUBLIC octavo::encoder octavo::parse
+  PUBLIC octavo::attention octavo::encoder octavo::parse
   PRIVATE octavo::base octavo::queue ${ICU_UC} ${HWY} ${FMT} ${XXHASH})
 
 octavo_extension(ingest)

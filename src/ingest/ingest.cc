@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "ingest/cluster.h"
+#include "ingest/pipeline.h"
 #include "ingest/run.h"
 #include "ingest/settings.h"
 #include "ingest/snapshot.h"
@@ -64,10 +66,12 @@ std::vector<Problem> standing_failures(const fs::path& out, const Names& inputs)
   return failures;
 }
 
-}  // namespace
+using StartStages =
+    std::function<std::unique_ptr<Stages>(const Agreement&, const Encoder&, const Plan&)>;
 
-IngestReport ingest(std::span<const fs::path> paths, const fs::path& out,
-                    const IngestOptions& options, const std::stop_token& stop) {
+IngestReport ingest_with(const StartStages& start_stages, std::span<const fs::path> paths,
+                         const fs::path& out, const IngestOptions& options,
+                         const std::stop_token& stop) {
   const auto start = Run::Clock::now();
   thread_budget(options.jobs);  // Wrong options are refused before the folder is touched.
   parse_options_from(options.parsing);
@@ -100,7 +104,32 @@ IngestReport ingest(std::span<const fs::path> paths, const fs::path& out,
             .share_done = 1};
   }
   Run run{writer, plan, std::move(failures), options, start};
-  return run.work_through(*encoder, agreement.parsing(), stop);
+  return run.work_through(*start_stages(agreement, *encoder, plan), stop);
+}
+
+}  // namespace
+
+IngestReport ingest(std::span<const fs::path> paths, const fs::path& out,
+                    const IngestOptions& options, const std::stop_token& stop) {
+  const auto start = [&](const Agreement& agreement, const Encoder& encoder, const Plan&) {
+    return std::make_unique<Pipeline>(encoder, agreement.parsing(), thread_budget(options.jobs));
+  };
+  return ingest_with(start, paths, out, options, stop);
+}
+
+IngestReport ingestion::ingest_on(Cluster& cluster, std::span<const fs::path> paths,
+                                  const fs::path& out, const IngestOptions& options,
+                                  const std::stop_token& stop) {
+  const auto start = [&](const Agreement& agreement, const Encoder& encoder, const Plan& plan) {
+    Settings settings = agreement.settings(encoder);
+    Recipe recipe{incoming_path(fs::absolute(out)), settings.model, settings.revision,
+                  options.parsing};
+    recipe.parsing.merge(settings.parsing);
+    return std::make_unique<ClusterStages>(cluster, std::move(recipe), plan);
+  };
+  IngestOptions here = options;
+  here.device = Device::cpu;  // This process loads the model only to settle its revision.
+  return ingest_with(start, paths, out, here, stop);
 }
 
 }  // namespace octavo

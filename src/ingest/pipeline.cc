@@ -1,7 +1,6 @@
 #include "ingest/pipeline.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/trace.h"
@@ -15,6 +14,9 @@ constexpr int64_t cpu_batch_tokens = 4096;
 constexpr int64_t gpu_batch_tokens = 131072;
 constexpr int64_t min_batch_tokens = 512;
 constexpr int gpu_threads = 2;
+
+// For each thread, to outlast a commit, during which none are handed in.
+constexpr size_t documents_in_stock = 32;
 
 // Beyond this many finished rows, the writer is behind and no document is begun.
 constexpr int64_t max_uncollected_rows = 16384;
@@ -34,14 +36,13 @@ class Unlocked {
 
 }  // namespace
 
-double effort_of(const Work& work) { return 1 + std::sqrt(static_cast<double>(work.size_bytes)); }
-
 Pipeline::Pipeline(const Encoder& encoder, ParseOptions parsing, int jobs)
     : encoder_(encoder),
       parsing_(std::move(parsing)),
       jobs_(jobs),
       max_embedding_(encoder.device() == Device::cuda ? gpu_threads : jobs),
-      max_batch_tokens_(encoder.device() == Device::cuda ? gpu_batch_tokens : cpu_batch_tokens) {
+      max_batch_tokens_(encoder.device() == Device::cuda ? gpu_batch_tokens : cpu_batch_tokens),
+      throughput_{.device = encoder.device()} {
   for (int job = 0; job < jobs; ++job) {
     threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
   }
@@ -57,9 +58,10 @@ void Pipeline::submit(const Work& work) {
   work_changed_.notify_one();
 }
 
-size_t Pipeline::unstarted() const {
+size_t Pipeline::wanted() {
   const std::lock_guard lock{mutex_};
-  return unstarted_.size();
+  const size_t stock = documents_in_stock * jobs_;
+  return unstarted_.size() < stock ? stock : 0;
 }
 
 Throughput Pipeline::throughput() const {
@@ -130,10 +132,10 @@ void Pipeline::prepare_next(Lock& lock, const std::stop_token& stop) {
   if (prepared.texts.empty()) {
     credit(1);
     throughput_.pages += prepared.document.entry.pages;
-    finish({&work, std::move(failure), std::move(prepared.document), std::move(prepared.warnings)});
+    finish({&work, std::move(failure), std::move(prepared.document)});
   } else {
     credit(parsing_share);
-    for (const int tokens : prepared.tokens) unembedded_tokens_ += tokens;
+    unembedded_tokens_ += prepared.document.tokens;
     unembedded_.push_back(document);
   }
 }
@@ -184,7 +186,7 @@ void Pipeline::embed_next(Lock& lock, const std::stop_token& stop) {
     throughput_.pages += share * prepared.document.entry.pages;
     rows_done += slice.rows;
     if (rows_done == prepared.texts.size()) {
-      finish({work, std::nullopt, std::move(prepared.document), std::move(prepared.warnings)});
+      finish({work, std::nullopt, std::move(prepared.document)});
     }
   }
 }

@@ -7,49 +7,27 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
-#include "ingest/plan.h"
 #include "ingest/prepare.h"
+#include "ingest/stages.h"
 #include "octavo/encoder.h"
 #include "octavo/parse.h"
 
 namespace octavo::ingestion {
 
-struct Outcome {
-  const Work* work;
-  std::optional<Error> failure;
-  EmbeddedDocument document;
-  std::vector<Warning> warnings;
-};
-
-struct Throughput {
-  double effort = 0;
-  double pages = 0;
-  int64_t chunks = 0;
-  int64_t tokens = 0;
-};
-
-// A guess at a file's share of the time, in no unit. Large files are mostly pictures, so it grows
-// more slowly than the size.
-double effort_of(const Work& work);
-
 // Each thread embeds a batch if one is ready, and else prepares the next document. So no stage has
 // threads of its own to leave idle, and little waits between the stages.
-class Pipeline {
+class Pipeline final : public Stages {
  public:
   Pipeline(const Encoder& encoder, ParseOptions parsing, int jobs);
-  ~Pipeline();  // Gives up the documents under way.
+  ~Pipeline() override;
 
-  void submit(const Work& work);  // It must outlive the pipeline.
-  size_t unstarted() const;
-  Throughput throughput() const;
-
-  // The documents that have finished or failed, after waiting at most `wait` for one. Rethrows a
-  // fault that is no one document's.
-  std::vector<Outcome> collect(std::chrono::milliseconds wait);
+  size_t wanted() override;
+  void submit(const Work& work) override;
+  std::vector<Outcome> collect(std::chrono::milliseconds wait) override;
+  Throughput throughput() const override;
 
  private:
   using Lock = std::unique_lock<std::mutex>;

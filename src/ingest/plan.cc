@@ -1,5 +1,6 @@
 #include "ingest/plan.h"
 
+#include <cmath>
 #include <optional>
 #include <unordered_set>
 
@@ -66,6 +67,8 @@ class Planner {
 };
 
 }  // namespace
+
+double effort_of(const Work& work) { return 1 + std::sqrt(static_cast<double>(work.size_bytes)); }
 
 Plan make_plan(std::vector<Input> inputs, const Catalog& catalog, const std::stop_token& stop) {
   const TraceSpan span{"plan", std::ssize(inputs)};

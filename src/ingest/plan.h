@@ -16,6 +16,10 @@ struct Work {
   uint64_t size_bytes = 0;  // 0 where the file cannot be read.
 };
 
+// A guess at a file's share of the time, in no unit. Large files are mostly pictures, so it grows
+// more slowly than the size.
+double effort_of(const Work& work);
+
 struct Plan {
   std::vector<Work> work;
   std::vector<Sighting> sightings;  // Files with known contents at a new path or time.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/trace.h"
 #include "ingest/chunker.h"
 #include "ingest/fingerprint.h"
@@ -34,7 +35,7 @@ PreparedDocument prepare(const fs::path& path, const std::string& source,
   entry.pages = static_cast<int>(parsed.pages.size());
   entry.ocr_pages = count_pages(parsed, TextSource::ocr);
   entry.textless_pages = count_pages(parsed, TextSource::none);
-  prepared.warnings = std::move(parsed.warnings);
+  prepared.document.warnings = std::move(parsed.warnings);
 
   const TraceSpan span{"chunk", entry.pages};
   const TokenLimit limit{encoder.max_tokens(),
@@ -46,6 +47,7 @@ PreparedDocument prepare(const fs::path& path, const std::string& source,
     prepared.document.lines += to_line(chunk);
     prepared.texts.push_back(std::move(chunk.text));
     prepared.tokens.push_back(tokens);
+    prepared.document.tokens += tokens;
   }
   prepared.document.vectors.resize(entry.rows * encoder.dimension());
   return prepared;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ingest/writer.h"
+#include "ingest/records.h"
 #include "octavo/encoder.h"
 #include "octavo/parse.h"
 
@@ -16,7 +16,6 @@ struct PreparedDocument {
   EmbeddedDocument document;
   std::vector<std::string> texts;  // One for each row.
   std::vector<int> tokens;         // Likewise.
-  std::vector<Warning> warnings;
 };
 
 // Throws Code::busy if the file changed while it was being read.

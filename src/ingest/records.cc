@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "ingest/npy.h"
 
 namespace octavo::ingestion {
 namespace {
@@ -116,6 +117,10 @@ Totals read_totals(const Json& json) {
           json.at("ocr_documents"), json.at("ocr_pages"), json.at("textless_pages")};
 }
 
+Json write_warning(const Warning& warning) { return {warning.page, warning.code, warning.message}; }
+
+Warning read_warning(const Json& json) { return {json.at(0), json.at(1), json.at(2)}; }
+
 double rounded(double value, double steps) { return std::round(value * steps) / steps; }
 
 Json write_box(const PageBox& place) {
@@ -186,6 +191,35 @@ Manifest manifest_from(std::string_view bytes, std::string_view origin) {
     check_version(json, origin);
     return Manifest{read_settings(json.at("settings")), read_totals(json.at("totals")),
                     items_of(json.at("parts"), read_part)};
+  });
+}
+
+// The rows follow their description as they are, which spares them CBOR's byte-by-byte reading.
+std::string to_bytes(const EmbeddedDocument& document) {
+  std::string head;
+  Json::to_cbor({{"entry", write_document(document.entry)},
+                 {"lines_bytes", document.lines.size()},
+                 {"values", document.vectors.size()},
+                 {"tokens", document.tokens},
+                 {"warnings", array_of(document.warnings, write_warning)}},
+                head);
+  return concat(head, document.lines, bytes_of(document.vectors));
+}
+
+EmbeddedDocument document_from(std::string_view bytes, std::string_view origin) {
+  return reading(origin, [&] {
+    const Json json = Json::from_cbor(bytes, /*strict=*/false);
+    const size_t lines_bytes = json.at("lines_bytes");
+    const size_t vectors_bytes = sizeof(float) * json.at("values").get<size_t>();
+    const std::string_view rows = bytes.substr(Json::to_cbor(json).size());
+    if (rows.size() != lines_bytes + vectors_bytes) {
+      throw Error{Code::damaged, concat(origin, " has been cut short or altered")};
+    }
+    std::vector<float> vectors(vectors_bytes / sizeof(float));
+    rows.copy(reinterpret_cast<char*>(vectors.data()), vectors_bytes, lines_bytes);
+    return EmbeddedDocument{read_document(json.at("entry")),
+                            std::string{rows.substr(0, lines_bytes)}, std::move(vectors),
+                            json.at("tokens"), items_of(json.at("warnings"), read_warning)};
   });
 }
 

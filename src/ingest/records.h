@@ -46,6 +46,15 @@ struct StoredDocument {
   int textless_pages = 0;
 };
 
+// A document on its way to the writer, who fills in its part and first row.
+struct EmbeddedDocument {
+  StoredDocument entry;
+  std::string lines;
+  std::vector<float> vectors;
+  int64_t tokens = 0;
+  std::vector<Warning> warnings;
+};
+
 struct Part {
   std::string name;
   int64_t rows = 0;
@@ -84,6 +93,10 @@ Commit commit_from(std::string_view bytes, std::string_view origin);
 
 std::string to_bytes(const Manifest& manifest);
 Manifest manifest_from(std::string_view bytes, std::string_view origin);
+
+// Between the processes of one run, and never kept.
+std::string to_bytes(const EmbeddedDocument& document);
+EmbeddedDocument document_from(std::string_view bytes, std::string_view origin);
 
 // A line ends with its line feed.
 std::string to_line(const Chunk& chunk);

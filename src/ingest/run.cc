@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/threads.h"
 #include "ingest/snapshot.h"
 
 namespace octavo::ingestion {
@@ -15,9 +14,6 @@ using namespace std::chrono_literals;
 
 constexpr QueueOptions queue_options{
     .max_attempts = 3, .lease_time = std::chrono::milliseconds::max(), .first_backoff = 200ms};
-
-// Leased at a time, beyond one for each thread.
-constexpr size_t spare_tasks = 64;
 
 // A kill loses what has finished since the last commit, and each commit makes a part. So commits
 // begin close together and are then a tenth of the time so far apart.
@@ -85,41 +81,37 @@ Run::Run(Writer& writer, const Plan& plan, std::vector<Problem> failures,
   queue_.put(tasks);
 }
 
-IngestReport Run::work_through(const Encoder& encoder, const ParseOptions& parsing,
-                               const std::stop_token& stop) {
-  report_.device = encoder.device();
-  const int jobs = thread_budget(options_.jobs);
-  Pipeline pipeline{encoder, parsing, jobs};
+IngestReport Run::work_through(Stages& stages, const std::stop_token& stop) {
   while (report_.waiting > 0) {
-    if (pipeline.unstarted() < spare_tasks + jobs) feed(pipeline, spare_tasks + jobs);
-    for (Outcome& outcome : pipeline.collect(poll_period)) accept(std::move(outcome));
+    feed(stages);
+    for (Outcome& outcome : stages.collect(poll_period)) accept(std::move(outcome));
     const bool stopping = stop.stop_requested();
     if (stopping || commit_is_due()) commit();
-    report_progress(pipeline.throughput());
+    report_progress(stages.throughput());
     if (stopping && report_.waiting > 0) throw_if_stopped(stop);
   }
   return report_;
 }
 
-void Run::feed(Pipeline& pipeline, size_t max_tasks) {
-  for (LeasedTask& task : queue_.lease(max_tasks)) {
+void Run::feed(Stages& stages) {
+  for (LeasedTask& task : queue_.lease(stages.wanted())) {
     const Work* work = planned_.at(task.payload);
     leased_[work] = std::move(task);
-    pipeline.submit(*work);
+    stages.submit(*work);
   }
 }
 
 void Run::accept(Outcome outcome) {
   const LeasedTask task = std::move(leased_.extract(outcome.work).mapped());
   if (outcome.failure) return fail(*outcome.work, task, *outcome.failure);
-  report_warnings(*outcome.work, outcome.warnings);
+  report_warnings(*outcome.work, outcome.document.warnings);
   finished_rows_ += outcome.document.entry.rows;
   finished_.push_back(std::move(outcome.document));
   finished_tasks_.push_back(task.lease.id);
 }
 
 void Run::fail(const Work& work, const LeasedTask& task, const Error& error) {
-  const bool may_pass = error.code() == Code::busy || error.code() == Code::crashed;
+  const bool may_pass = error.code() == Code::busy;  // The file is still being written.
   if (may_pass && task.failures + 1 < queue_options.max_attempts) {
     queue_.fail(task.lease, error.what());
     return;
@@ -175,6 +167,7 @@ void Run::report_progress(const Throughput& throughput) {
   report_.pages = std::llround(throughput.pages);
   report_.chunks = throughput.chunks;
   report_.tokens = throughput.tokens;
+  report_.device = throughput.device;
   report_.seconds = std::chrono::duration<double>{Clock::now() - start_}.count();
   report_.share_done = report_.waiting == 0 ? 1 : std::min(throughput.effort / total_effort_, 1.0);
   if (options_.on_progress) options_.on_progress(report_);

@@ -1,4 +1,4 @@
-// One run's documents, from the queue through the pipeline to the writer.
+// One run's documents, from the queue through the stages to the writer.
 #pragma once
 
 #include <chrono>
@@ -7,8 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ingest/pipeline.h"
-#include "ingest/plan.h"
+#include "ingest/stages.h"
 #include "ingest/writer.h"
 #include "octavo/ingest.h"
 #include "octavo/queue.h"
@@ -26,11 +25,10 @@ class Run {
       Clock::time_point start);
 
   // When stopped, commits what is finished and throws Code::cancelled.
-  IngestReport work_through(const Encoder& encoder, const ParseOptions& parsing,
-                            const std::stop_token& stop);
+  IngestReport work_through(Stages& stages, const std::stop_token& stop);
 
  private:
-  void feed(Pipeline& pipeline, size_t max_tasks);
+  void feed(Stages& stages);
   void accept(Outcome outcome);
   void fail(const Work& work, const LeasedTask& task, const Error& error);
   void report_warnings(const Work& work, const std::vector<Warning>& warnings) const;

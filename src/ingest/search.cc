@@ -78,7 +78,7 @@ std::vector<Candidate> nearest(const Snapshot& snapshot, std::span<const float> 
 }
 
 // One query is too little work for a GPU to repay its start.
-std::shared_ptr<const Encoder> encoder_for(const fs::path& out, const Settings& settings,
+std::shared_ptr<const Encoder> encoder_for(const Settings& settings,
                                            const DownloadProgress& on_download,
                                            const std::stop_token& stop) {
   static std::mutex mutex;
@@ -87,13 +87,11 @@ std::shared_ptr<const Encoder> encoder_for(const fs::path& out, const Settings& 
     const std::lock_guard lock{mutex};
     if (latest && latest->revision() == settings.revision) return latest;
   }
-  const auto encoder = std::make_shared<const Encoder>(
-      EncoderOptions{.model = settings.model,
-                     .revision = is_model_folder(settings.model) ? "" : settings.revision,
-                     .device = Device::cpu,
-                     .on_download = on_download},
-      stop);
-  if (encoder->revision() != settings.revision) throw changed_model(out, settings.model);
+  const auto encoder = std::make_shared<const Encoder>(load_recorded({.model = settings.model,
+                                                                      .revision = settings.revision,
+                                                                      .device = Device::cpu,
+                                                                      .on_download = on_download},
+                                                                     stop));
   const std::lock_guard lock{mutex};
   return latest = encoder;
 }
@@ -110,8 +108,11 @@ std::vector<Hit> search(const fs::path& out, std::string_view query, int k,
   if (snapshot.parts.empty()) return {};
   const Settings& settings = *snapshot.manifest.settings;
   const std::vector<float> vector =
-      encoder_for(out, settings, on_download, stop)->encode({{std::string{query}}}, stop);
-  if (std::ssize(vector) != settings.dimension) throw changed_model(out, settings.model);
+      encoder_for(settings, on_download, stop)->encode({{std::string{query}}}, stop);
+  if (std::ssize(vector) != settings.dimension) {
+    throw Error{Code::damaged,
+                concat(manifest_path(out), " gives another dimension than its model")};
+  }
 
   std::vector<Hit> hits;
   std::map<size_t, std::vector<size_t>> starts_by_part;

@@ -30,7 +30,21 @@ void refuse_other_parsing(const fs::path& out, const ParseOptions& recorded,
   }
 }
 
+Error changed_model(const std::string& model) {
+  return {Code::mismatch,
+          concat("the model ", model, " has changed since the ingest folder was made"),
+          "put its files back, or ingest into another folder"};
+}
+
 }  // namespace
+
+Encoder load_recorded(EncoderOptions options, const std::stop_token& stop) {
+  const std::string revision = options.revision;
+  if (is_model_folder(options.model)) options.revision.clear();
+  Encoder encoder{options, stop};
+  if (encoder.revision() != revision) throw changed_model(options.model);
+  return encoder;
+}
 
 ParseOptions parse_options_from(const std::map<std::string, std::string>& values,
                                 ParseOptions base) {
@@ -75,16 +89,11 @@ Settings Agreement::settings(const Encoder& encoder) const {
 }
 
 Error Agreement::other_model() const {
-  if (model_ == recorded_->model) return changed_model(out_, model_);
+  if (model_ == recorded_->model) return changed_model(model_);
   return {Code::mismatch,
           concat(out_, " was made with the model ", recorded_->model,
                  ", whose vectors cannot be mixed with those of ", model_),
           "leave --model out, or choose another folder"};
-}
-
-Error changed_model(const fs::path& out, const std::string& model) {
-  return {Code::mismatch, concat("the model ", model, " has changed since ", out, " was made"),
-          "put its files back, or ingest into another folder"};
 }
 
 }  // namespace octavo::ingestion

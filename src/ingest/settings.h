@@ -17,7 +17,8 @@ namespace octavo::ingestion {
 ParseOptions parse_options_from(const std::map<std::string, std::string>& values,
                                 ParseOptions base = {});
 
-Error changed_model(const fs::path& out, const std::string& model);
+// The model at exactly options.revision. A folder has only one, so it is checked once it is read.
+Encoder load_recorded(EncoderOptions options, const std::stop_token& stop);
 
 // What was asked for, laid over what `out` records. Throws Code::mismatch where the two disagree.
 class Agreement {

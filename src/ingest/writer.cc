@@ -24,8 +24,8 @@ void refuse_foreign_files(const fs::path& out) {
       if (error.code() != Code::damaged) throw;  // A damaged one is made anew from the log.
     }
   }
-  for (const fs::path& path :
-       {manifest_path(out), failures_path(out), out / "chunks", out / "vectors"}) {
+  for (const fs::path& path : {manifest_path(out), failures_path(out), out / "chunks",
+                               out / "vectors", incoming_path(out)}) {
     if (holds_anything(path) && !holds_anything(commits_path(out))) {
       throw Error{Code::mismatch, concat(path, " exists, but ", commits_path(out), " does not"),
                   "put the commit log back, or choose an empty folder"};
@@ -58,6 +58,8 @@ Writer::Writer(const fs::path& out) : out_(out) {
   make_folders(out / "vectors");
   update_file(manifest_path(out), to_bytes(catalog_.manifest()));
   remove_dead_parts();
+  std::error_code ignored;  // A killed run's workers may still be writing there.
+  fs::remove_all(incoming_path(out), ignored);
 }
 
 void Writer::commit(const Commit& commit) {

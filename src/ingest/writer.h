@@ -13,12 +13,6 @@
 
 namespace octavo::ingestion {
 
-struct EmbeddedDocument {
-  StoredDocument entry;  // Its part and first row are the writer's to fill in.
-  std::string lines;
-  std::vector<float> vectors;
-};
-
 // A change writes its parts, then its record in the commit log, then the manifest, and last
 // removes the parts that it retired. The record alone decides; opening finishes the other steps or
 // takes them back.
