@@ -23,7 +23,7 @@ class Document:
 
     @classmethod
     def from_json(cls, text: str) -> "Document":
-        """Read what to_json or `octavo parse --format json` wrote, in this or an earlier release."""
+        """Read what to_json or `octavo parse` wrote, in this or an earlier release."""
         return cls(_native.from_json(text))
 
     def to_markdown(self, *, page_markers: bool = False) -> str:

@@ -2,9 +2,8 @@
 
 import zlib
 
-from reportlab.pdfbase.pdfmetrics import stringWidth
-
 import octavo
+from reportlab.pdfbase.pdfmetrics import stringWidth
 
 FONTS = {"F": "Helvetica", "B": "Helvetica-Bold", "I": "Times-Italic", "C": "Courier"}
 
@@ -78,7 +77,8 @@ class Pdf:
         self.fonts[key] = self.add(
             f"<</Type/Font/Subtype/Type3/BaseFont/{name}/FontBBox[0 0 1000 700]"
             f"/FontMatrix[{unit} 0 0 {unit} 0 0]/CharProcs<<{procedures}>>"
-            f"/Encoding<</Differences[{differences}]>>/FirstChar 0/LastChar 255/Widths[{all_widths}]>>"
+            f"/Encoding<</Differences[{differences}]>>"
+            f"/FirstChar 0/LastChar 255/Widths[{all_widths}]>>"
         )
 
     def page(self, content, entries="", size=(612, 792)):

@@ -5,9 +5,8 @@ import subprocess
 import sys
 from urllib.parse import unquote
 
-from PIL import Image
-
 from parse.pdfs import Pdf, numbered, show
+from PIL import Image
 
 
 def run(*arguments, pdf=None):

@@ -12,12 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import octavo
 import pytest
+from parse.pdfs import Pdf, numbered, show, texts, warnings_of
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
-
-import octavo
-from parse.pdfs import Pdf, numbered, show, texts, warnings_of
 
 GOOD = bytes(numbered(3))
 

@@ -4,12 +4,11 @@ import os
 import subprocess
 import sys
 
+import octavo
 import pypdfium2
 import pytest
-from PIL import Image, ImageDraw, ImageFont
-
-import octavo
 from parse.pdfs import Pdf, show, texts, warnings_of
+from PIL import Image, ImageDraw, ImageFont
 
 LINES = [
     "The harbour opens at six in the morning, and",

@@ -8,14 +8,13 @@ from pathlib import Path
 
 import jsonschema
 import lxml.html
+import octavo
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from PIL import Image
-
-import octavo
 from parse.pdfs import Pdf, numbered, show, warnings_of
+from PIL import Image
 
 FIXTURE = (Path(__file__).parent / "fixtures/document-v1.json").read_text()
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/document.schema.json").read_text())

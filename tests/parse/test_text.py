@@ -5,9 +5,8 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
-
 from parse.pdfs import Pdf, helvetica_widths, show, texts, warnings_of
+from PIL import Image
 
 SENTENCE = "The quick brown fox jumps with little effort."
 
@@ -103,8 +102,8 @@ def test_codes_whose_widths_do_not_fit_are_reported_as_unreadable():
 
 def test_tex_symbols_need_no_map():
     pdf = Pdf()
-    pdf.type3_font("T", {0x58: 900, 0x5A: 600}, name="CMEX10")
-    assert texts(pdf.page(show("XZ", font="T")).parse()) == ["∑∫"]
+    pdf.type3_font("T", {0x58: 900, 0x5A: 600, 2: 420, 3: 1000}, name="CMEX10")
+    assert texts(pdf.page(show("XZ\2\3", font="T")).parse()) == ["∑∫[\ufffd"]
 
 
 def test_invisible_text_counts_only_over_a_picture_of_itself():

@@ -3,6 +3,17 @@
 #include <utility>
 
 namespace octavo::parsing {
+namespace {
+
+// `list` begins and ends with a space, and `word` has none.
+bool is_listed(std::u32string_view word, std::u32string_view list) {
+  for (size_t at = list.find(word); at != list.npos; at = list.find(word, at + 1)) {
+    if (list[at - 1] == ' ' && list[at + word.size()] == ' ') return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string_view language_of_script(std::string_view script) {
   constexpr std::pair<std::string_view, std::string_view> languages[] = {
@@ -34,7 +45,7 @@ std::string_view language_of_words(const tesseract::Reading& reading) {
     for (const tesseract::Line& line : reading.lines) {
       for (const tesseract::Word& word : line.words) {
         ++all;
-        hits += words.find(std::u32string(1, ' ').append(word.text).append(1, ' ')) != words.npos;
+        hits += is_listed(word.text, words);
       }
     }
     if (hits > most_hits && hits * 20 >= all) {

@@ -88,14 +88,14 @@ Fit fit_widths(const Sample& sample) {
 
 // How to treat the glyphs of one font.
 struct Reading {
-  std::u32string_view symbols;
+  SymbolFont symbols = SymbolFont::none;
   bool codes_are_letters = true;
   float size_factor = 1;
 };
 
 Reading judge(const Sample& sample, Font& font, FontTraits& traits) {
-  Reading reading{.symbols = symbol_encoding(font.name)};
-  if (!reading.symbols.empty() || traits.invisible) return reading;
+  Reading reading{.symbols = symbol_font(font.name)};
+ if (reading.symbols != SymbolFont::none || traits.invisible) return reading;
   const Fit fit = fit_widths(sample);
   const bool misfit = !fit.equal_widths && fit.misfits * 10 >= fit.characters * 3;
   font.monospace |= fit.monospace;
@@ -112,14 +112,16 @@ Reading judge(const Sample& sample, Font& font, FontTraits& traits) {
   return reading;
 }
 
-char32_t meaning(char32_t code, const Reading& reading, bool unmapped) {
+char32_t meaning(const Glyph& glyph, const Reading& reading, bool unmapped) {
+  const char32_t code = glyph.code;
   const bool in_symbol_area = code - symbol_area < 256;
-  if (!unmapped && !in_symbol_area) return code;
-  if (!reading.symbols.empty()) {
-    const char32_t index = in_symbol_area ? code - symbol_area : code;
-    if (index < reading.symbols.size() && reading.symbols[index] != ' ') {
-      return reading.symbols[index];
-    }
+  if (!unmapped && !in_symbol_area) {
+    return reading.symbols == SymbolFont::publishers_symbols ? publishers_character(code) : code;
+  }
+  if (reading.symbols != SymbolFont::none) {
+    const char32_t own_code = in_symbol_area ? code - symbol_area : code;
+    const float width_em = advance(glyph) / glyph.size;
+    if (const char32_t symbol = symbol_character(reading.symbols, own_code, width_em)) return symbol;
   } else if (unmapped && reading.codes_are_letters) {
     if (const char32_t special = tex_text_character(code)) return special;
     if (U_IS_UNICODE_CHAR(code) && u_isgraph(static_cast<UChar32>(code))) return code;
@@ -217,7 +219,7 @@ void decode(TextLayer& layer) {
   }
   for (Glyph& glyph : layer.glyphs) {
     const Reading& reading = readings[glyph.font];
-    glyph.code = meaning(glyph.code, reading, layer.traits[glyph.font].unmapped);
+    glyph.code = meaning(glyph, reading, layer.traits[glyph.font].unmapped);
     if (reading.size_factor == 1) continue;
     glyph.size *= reading.size_factor;
     fit_to_baseline(glyph);
