@@ -18,7 +18,7 @@ from pathlib import Path
 import octavo
 import pypdfium2
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def children(pid: int) -> list[int]:
@@ -30,10 +30,17 @@ def children(pid: int) -> list[int]:
     return found
 
 
-def processor_seconds() -> float:
-    """Of this process and its running workers."""
+def processor_seconds(convert: Callable[[Path], str], path: Path) -> float:
+    """What one conversion costs this process and its workers."""
+    before = worker_seconds()
+    started = time.process_time()
+    convert(path)
+    return time.process_time() - started + worker_seconds() - before
+
+
+def worker_seconds() -> float:
     clocks = [~pid << 3 | 2 for pid in children(os.getpid())]  # As clock_getcpuclockid makes them.
-    return time.process_time() + sum(map(time.clock_gettime, clocks))
+    return sum(map(time.clock_gettime, clocks))
 
 
 def bare_text(path: Path) -> str:
@@ -56,13 +63,14 @@ def compare(folder: Path) -> None:
     paths = sorted(folder.glob("*.pdf"))
     pages = sum(len(pypdfium2.PdfDocument(path)) for path in paths)
     all_parsers = parsers()
-    best = dict.fromkeys(all_parsers, float("inf"))
-    for _ in range(ROUNDS):
-        for name, convert in all_parsers.items():
-            started = processor_seconds()
-            for path in paths:
-                convert(path)
-            best[name] = min(best[name], 1000 * (processor_seconds() - started) / pages)
+    best = dict.fromkeys(all_parsers, 0.0)
+    for path in paths:  # The parsers take turns, so that a busy machine slows them alike.
+        rounds = [
+            {name: processor_seconds(convert, path) for name, convert in all_parsers.items()}
+            for _ in range(ROUNDS)
+        ]
+        for name in best:
+            best[name] += 1000 * min(seconds[name] for seconds in rounds) / pages
     ratios = (f"{name} {ms:.2f} ms ({best['octavo'] / ms:.2f})" for name, ms in best.items())
     print(f"{folder.name}, {pages} pages: {', '.join(ratios)}")
 

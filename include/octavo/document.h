@@ -1,4 +1,4 @@
-// The parsed document: all that the renderers and the chunker see. docs/formats.md gives its JSON.
+// The parsed document: all that the renderers and the chunker see. docs/parse.md gives its JSON.
 #pragma once
 
 #include <cstdint>

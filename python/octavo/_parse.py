@@ -1,11 +1,12 @@
 """PDF to Markdown, HTML and JSON. docs/parse.md is the manual."""
 
+import io
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib import import_module
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Literal, cast
 
 from octavo._errors import Error
 from octavo._options import option_texts
@@ -88,23 +89,44 @@ def _unpickle(text: str, images: dict[int, bytes]) -> Document:
 def parse(
     source: StrPath | bytes | bytearray | memoryview | BinaryIO,
     *,
+    pages: str | int | Iterable[int] | None = None,
+    password: str | None = None,
+    ocr: Literal["auto", "always", "never"] | None = None,
+    ocr_lang: str | Iterable[str] | None = None,
+    layout: Literal["rules"] | None = None,
+    split_tables: bool = False,
+    images: bool = False,
+    max_file_size: int | None = None,
+    max_pages: int | None = None,
+    max_megapixels: int | None = None,
+    max_nesting: int | None = None,
+    page_timeout: int | None = None,
+    worker_memory: int | None = None,
     jobs: int | None = None,
-    **options: object,
 ) -> Document:
     """Parse a PDF, given as a path, its bytes or a file opened in binary mode.
 
-    The options are those of `octavo parse`, with underscores: pages="1-3", password="...",
-    ocr="never", ocr_lang="deu", images=True. Raises octavo.Error when the file cannot be read;
-    trouble with single pages is in the document's warnings.
+    The options are the flags of `octavo parse`, and None is a flag's default. Pages are counted
+    from 1. Raises octavo.Error when the file cannot be read; trouble with single pages is in the
+    document's warnings.
     """
+    options = dict(locals())
+    del options["source"], options["jobs"]
     texts = option_texts(options)
     if isinstance(source, str | os.PathLike):
         try:
             return Document(_native.parse_path(source, texts, jobs or 0))
         except Error as error:
-            name = os.fspath(source)
+            name = os.fsdecode(source)
             if error.code == "invalid_argument" or name in error.cause:
                 raise
             raise Error(error.code, f"{name}: {error.cause}", error.remedy) from None
-    data = source if isinstance(source, bytes | bytearray | memoryview) else source.read()
-    return Document(_native.parse_bytes(bytes(data), texts, jobs or 0))
+    if isinstance(source, bytes | bytearray | memoryview):
+        data = bytes(source)
+    elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        data = source.read()
+    else:
+        raise TypeError(
+            f'parse takes a path, bytes or a file opened with "rb", not {type(source).__name__}'
+        )
+    return Document(_native.parse_bytes(data, texts, jobs or 0))

@@ -1,4 +1,9 @@
+#include <unistd.h>
+
+#include <algorithm>
 #include <atomic>
+#include <cerrno>
+#include <cstdio>
 #include <unordered_set>
 
 #include "app/commands.h"
@@ -19,7 +24,25 @@ bool is_standard_input(const Input& input) { return input.given == "-"; }
 
 std::vector<Input> inputs_of(const ParseCommand& command) {
   if (command.paths == std::vector<fs::path>{"-"}) return {{.given = "-"}};
+  if (std::ranges::count(command.paths, "-") > 0) {
+    throw Error{Code::invalid_argument, "standard input cannot be parsed along with other paths"};
+  }
   return ingestion::find_inputs(command.paths);
+}
+
+// Stops a little past the limit, which the parser then reports. The path /dev/stdin would not do:
+// it cannot be opened when it is a socket, or another user's pipe.
+std::string read_standard_input(const ParseLimits& limits) {
+  if (::isatty(STDIN_FILENO)) {
+    throw Error{Code::io, "standard input is the terminal", "pipe a PDF in, or give its path"};
+  }
+  std::string bytes;
+  std::string piece(1 << 16, '\0');
+  while (bytes.size() <= static_cast<size_t>(limits.max_file_mb) << 20 && !std::feof(stdin)) {
+    bytes.append(piece, 0, std::fread(piece.data(), 1, piece.size(), stdin));
+    if (std::ferror(stdin)) throw system_error("read", "standard input", errno);
+  }
+  return bytes;
 }
 
 // Each input's output, below the folder and without its extension. "a.pdf" and "a.PDF" would share
@@ -39,12 +62,28 @@ std::vector<fs::path> output_stems(const std::vector<Input>& inputs) {
   return stems;
 }
 
-Document parse_input(const Input& input, const ParseOptions& options, const std::stop_token& stop) {
-  Document document = parse(is_standard_input(input) ? "/dev/stdin" : input.given, options, stop);
-  for (const Warning& warning : document.warnings) {
-    complain(concat("warning: ", input.given, ": ",
-                    warning.page > 0 ? concat("page ", warning.page, ": ") : "", warning.message));
+// One line for a run of pages with the same trouble.
+void report_warnings(const Input& input, const std::vector<Warning>& warnings) {
+  for (size_t begin = 0, end = 0; begin < warnings.size(); begin = end) {
+    const Warning& first = warnings[begin];
+    int last_page = first.page;
+    for (end = begin + 1; end < warnings.size() && warnings[end].page == last_page + 1 &&
+                          warnings[end].message == first.message;
+         ++end) {
+      ++last_page;
+    }
+    const std::string pages = last_page > first.page
+                                  ? concat("pages ", first.page, "-", last_page, ": ")
+                                  : concat("page ", first.page, ": ");
+    complain(concat("warning: ", input.given, ": ", first.page > 0 ? pages : "", first.message));
   }
+}
+
+Document parse_input(const Input& input, const ParseOptions& options, const std::stop_token& stop) {
+  Document document = is_standard_input(input)
+                          ? parse_bytes(read_standard_input(options.limits), options, stop)
+                          : parse(input.given, options, stop);
+  report_warnings(input, document.warnings);
   return document;
 }
 
@@ -78,6 +117,13 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
   if (shared_options.images && command.folder.empty() && command.format != "html") {
     throw Error{Code::invalid_argument, "--images has no folder to save figures in", "give -o DIR"};
   }
+  std::error_code ignored;
+  const fs::path extension = command.folder.extension();
+  if ((extension == ".md" || extension == ".json" || extension == ".html") &&
+      !fs::is_directory(command.folder, ignored)) {
+    throw Error{Code::invalid_argument, concat("-o takes a folder, not ", command.folder),
+                concat("for one file, write > ", command.folder)};
+  }
   if (!command.folder.empty()) make_folders(command.folder);
   const std::vector<fs::path> stems = output_stems(inputs);
 
@@ -86,7 +132,7 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
   const int total = static_cast<int>(inputs.size());
   parallel_for(inputs.size(), jobs, [&](size_t index, int /*lane*/) {
     ParseOptions options = shared_options;
-    options.jobs = std::max(1, jobs / (total - done));
+    options.jobs = jobs;  // Only threads that have run out of files join in, so the budget holds.
     options.on_pages = [&](int pages_done, int pages) {
       progress_bar().show((done + 1.0 * pages_done / std::max(pages, 1)) / total,
                           inputs[index].given.native());

@@ -1,6 +1,7 @@
 octavo_need(OCTAVO_JSON nlohmann/json.hpp nlohmann-json3-dev)
 octavo_need(OCTAVO_ICU unicode/uchar.h libicu-dev icuuc)
 octavo_need(OCTAVO_PNG png.h libpng-dev png)
+octavo_need(OCTAVO_ZLIB zlib.h zlib1g-dev z)
 
 octavo_library(parse
   options.cc
@@ -28,18 +29,16 @@ octavo_library(parse_text
   repair/direction.cc
   repair/fonts.cc
   repair/hidden.cc
+  repair/salvage.cc
   repair/symbols.cc
   repair/unicode.cc
 )
-target_link_libraries(octavo_parse_text PUBLIC ${OCTAVO_ICU} PRIVATE octavo::base)
+target_link_libraries(octavo_parse_text PUBLIC ${OCTAVO_ICU} PRIVATE octavo::base ${OCTAVO_ZLIB})
 
 add_subdirectory(worker)
 add_dependencies(octavo_parse octavo-pdf-worker)
-foreach(stage layout tables)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${stage}/CMakeLists.txt)
-    add_subdirectory(${stage})
-  endif()
-endforeach()
+add_subdirectory(layout)
+add_subdirectory(tables)
 
 if(OCTAVO_TESTS OR OCTAVO_BENCHMARKS)
   add_executable(parse_corpus EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/parse_corpus.cc)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <string>
 
 #include "base/error.h"
 
@@ -11,33 +12,56 @@ namespace {
 
 constexpr int to_the_end = std::numeric_limits<int>::max();
 
-// `absent` for blank text, and 0 for text that is not a number.
+// `absent` for empty text, and 0 for text that is not a number.
 int page_number(std::string_view text, int absent) {
-  const size_t first = text.find_first_not_of(' ');
-  if (first == std::string_view::npos) return absent;
-  const char* const end = text.data() + text.find_last_not_of(' ') + 1;
+  if (text.empty()) return absent;
   int number = 0;
-  return std::from_chars(text.data() + first, end, number).ptr == end ? number : 0;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, number).ptr == end ? number : 0;
+}
+
+// "1 – 3; 7 9," becomes "1-3", "7" and "9".
+std::vector<std::string> items_of(std::string_view text) {
+  std::vector<std::string> items;
+  bool after_space = false;
+  bool after_comma = true;
+  while (!text.empty()) {
+    const bool long_dash = text.starts_with("–") || text.starts_with("—");
+    const char c = long_dash ? '-' : text[0];
+    text.remove_prefix(long_dash ? 3 : 1);
+    if (c == ',' || c == ';') {
+      after_comma = true;
+    } else if (std::isspace(static_cast<unsigned char>(c))) {
+      after_space = true;
+    } else {
+      if (after_comma || (after_space && c != '-' && items.back().back() != '-')) {
+        items.emplace_back();
+      }
+      items.back() += c;
+      after_space = after_comma = false;
+    }
+  }
+  return items;
 }
 
 }  // namespace
 
 PageSelection::PageSelection(std::string_view text) {
+  const auto refuse = [&] {
+    throw Error{Code::invalid_argument, concat("\"", text, "\" is not a list of pages"),
+                "count from 1 and write it like 1-3,7,10-"};
+  };
   if (text.empty()) ranges_.push_back({1, to_the_end});
-  for (size_t begin = 0; !text.empty() && begin <= text.size();) {
-    const std::string_view item = text.substr(begin, text.find(',', begin) - begin);
-    begin += item.size() + 1;
+  for (const std::string_view item : items_of(text)) {
     const size_t dash = item.find('-');
     const int first = page_number(item.substr(0, dash), 0);
     const int last =
         dash == std::string_view::npos ? first : page_number(item.substr(dash + 1), to_the_end);
-    if (first < 1 || last < first) {
-      throw Error{Code::invalid_argument, concat("\"", text, "\" is not a list of pages"),
-                  "count from 1 and write it like 1-3,7,10-"};
-    }
+    if (first < 1 || last < first) refuse();
     ranges_.push_back({first, last});
-    highest_named_ = std::max(highest_named_, last == to_the_end ? first : last);
+    highest_named_ = std::max(highest_named_, dash + 1 == item.size() ? first : last);
   }
+  if (ranges_.empty()) refuse();
   std::ranges::sort(ranges_, {}, &Range::first);
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <set>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -65,30 +64,13 @@ std::vector<PageJob> select_pages(const PageSelection& selection, const ParseOpt
   return jobs;
 }
 
-// One warning for all the pages that give nothing and have no warning of their own: a page whose
-// contents are corrupt looks blank too.
-void report_empty_pages(Document& document) {
-  std::set<int> explained;
-  size_t damaged = 0;
-  for (const Warning& warning : document.warnings) {
-    explained.insert(warning.page);
-    damaged += warning.code == "page_damaged";
-  }
-  if (damaged == document.pages.size()) {
+// A damaged file that gives nothing at all has failed, whatever its pages were found to be.
+void refuse_if_hollow(const Document& document) {
+  const auto is_damage = [](const Warning& warning) { return warning.code.ends_with("_damaged"); };
+  if (document.blocks.empty() && std::ssize(document.pages) == document.page_count &&
+      !document.warnings.empty() && std::ranges::all_of(document.warnings, is_damage)) {
     throw Error{Code::damaged, "the PDF is truncated or damaged, and no page of it can be read"};
   }
-  constexpr int max_listed = 10;
-  std::string list;
-  int blank = 0;
-  for (const Page& page : document.pages) {
-    if (page.text_source != TextSource::none || explained.contains(page.number)) continue;
-    if (++blank <= max_listed) list += concat(blank > 1 ? ", " : "", page.number);
-  }
-  if (blank > max_listed) list += concat(" and ", blank - max_listed, " more");
-  if (blank == 0) return;
-  document.warnings.push_back({0, "blank_pages",
-                               concat(blank > 1 ? "pages " : "page ", list,
-                                      blank > 1 ? " are" : " is", " blank, with no text layer")});
 }
 
 // Figures are known only after layout, so their pages are visited a second time.
@@ -145,7 +127,7 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
     document.blocks =
         assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
   }
-  report_empty_pages(document);
+  refuse_if_hollow(document);
   if (options.images) render_figures(reader, document);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
   return document;

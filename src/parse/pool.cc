@@ -17,6 +17,7 @@ namespace {
 // that a suspended program or machine does not make a page late.
 constexpr std::chrono::milliseconds watch_interval{10};
 constexpr int bytes_per_mb = 1 << 20;
+constexpr uint64_t max_idle_mb = 400;  // A worker that a hard page has left larger is not kept.
 
 class Pool {
  public:
@@ -92,7 +93,7 @@ Worker::Worker(const ParseLimits& limits, std::stop_token stop)
     : process_(Pool::shared().borrow()), limits_(limits), stop_(std::move(stop)) {}
 
 Worker::~Worker() {
-  if (replies_owed_ > 0) {
+  if (replies_owed_ > 0 || memory_mb_ > max_idle_mb) {
     Pool::shared().retire(process_);
   } else {
     send(CloseFile{});
@@ -135,13 +136,14 @@ void Worker::receive_exactly(char* buffer, size_t size_bytes) {
   }
 }
 
-void Worker::check_limits() const {
+void Worker::check_limits() {
   if (waited_ >= std::chrono::seconds{limits_.page_timeout_s}) {
     throw WorkerLost{WorkerLost::Reason::timeout,
                      concat("reading took more than ", limits_.page_timeout_s, " s"),
                      "raise --page-timeout"};
   }
-  if (process_->private_bytes() / bytes_per_mb >= static_cast<uint64_t>(limits_.worker_memory_mb)) {
+  memory_mb_ = process_->private_bytes() / bytes_per_mb;
+  if (memory_mb_ >= static_cast<uint64_t>(limits_.worker_memory_mb)) {
     throw WorkerLost{WorkerLost::Reason::memory,
                      concat("reading took more than ", limits_.worker_memory_mb, " MB of memory"),
                      "raise --worker-memory"};

@@ -33,12 +33,13 @@ class Worker {
  private:
   Reply next_reply();
   void receive_exactly(char* buffer, size_t size_bytes);
-  void check_limits() const;
+  void check_limits();
 
   HelperProcess* process_;  // The pool's.
   ParseLimits limits_;
   std::stop_token stop_;
   size_t replies_owed_ = 0;
+  uint64_t memory_mb_ = 0;              // When last seen.
   std::chrono::milliseconds waited_{};  // For the current reply.
 };
 

@@ -1,6 +1,7 @@
 """What `octavo parse` adds to the library: formats, standard input and the names of its outputs."""
 
 import json
+import socket
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -9,9 +10,11 @@ from parse.pdfs import Pdf, numbered, show
 from PIL import Image
 
 
-def run(*arguments, pdf=None):
+def run(*arguments, pdf=None, stdin=None):
     command = [sys.executable, "-m", "octavo", "parse", *arguments]
-    return subprocess.run(command, input=pdf and bytes(pdf), capture_output=True, timeout=300)
+    return subprocess.run(
+        command, input=pdf and bytes(pdf), stdin=stdin, capture_output=True, timeout=300
+    )
 
 
 def test_formats_from_standard_input():
@@ -39,3 +42,25 @@ def test_each_input_has_its_own_images(tmp_path):
 def test_images_need_a_folder():
     result = run("-", "--images", pdf=numbered(1))
     assert (result.returncode, b"-o DIR" in result.stderr) == (2, True)
+
+
+def test_standard_input_may_be_a_socket():
+    ours, theirs = socket.socketpair()  # As Node.js gives its children.
+    with ours, theirs:
+        ours.sendall(bytes(numbered(1)))
+        ours.shutdown(socket.SHUT_WR)
+        assert run("-", stdin=theirs).stdout == b"This is the text of sheet 1.\n"
+
+
+def test_the_output_is_a_folder(tmp_path):
+    result = run("-", "-o", tmp_path / "report.md", pdf=numbered(1))
+    assert (result.returncode, b"takes a folder" in result.stderr) == (2, True)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_run_of_pages_has_one_warning():
+    pdf = numbered(1)
+    for _ in range(3):
+        pdf.page(pdf.image(Image.new("L", (4, 4))))
+    (line,) = run("-", "--ocr", "never", pdf=pdf).stderr.splitlines()
+    assert b"pages 2-4: the page has no text layer" in line

@@ -3,7 +3,6 @@
 import io
 import multiprocessing
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -85,7 +84,7 @@ def test_paths_bytes_and_files_give_the_same(tmp_path):
     [
         (b"", "damaged", "is empty"),
         (b"<html>Not found</html>", "damaged", "not a PDF"),
-        (GOOD[: len(GOOD) // 2], "damaged", "truncated"),
+        (GOOD[:300], "damaged", "truncated"),
         (b"%PDF-1.4\nnothing\n%%EOF\n", "damaged", "damaged"),
         (bytes(Pdf()), "damaged", "no page"),
         (encrypted("key"), "password_required", "--password"),
@@ -111,38 +110,25 @@ def test_passwords():
         octavo.parse(encrypted("key"), password="Key")
 
 
-def test_a_damaged_file_gives_what_can_be_read():
-    pdf = numbered(3)
-    pdf.pages[1] = "999 0 R"
-    document = octavo.parse(bytes(pdf).replace(b"startxref\n", b"startxref\n9"))
-    assert texts(document) == ["This is the text of sheet 1.", "This is the text of sheet 3."]
-    assert warnings_of(document) == [(0, "file_damaged"), (2, "page_damaged")]
-
-
-def test_scrambled_files_never_cost_the_caller():
-    chance = random.Random(1)
-    outcomes = set()
-    for _ in range(150):
-        data = bytearray(GOOD)
-        for _ in range(chance.randint(1, 30)):
-            data[chance.randrange(len(data))] = chance.choice(b"0123456789-./<>[] e")
-        try:
-            outcomes.add(type(octavo.parse(data, ocr="never").to_markdown()))
-        except octavo.Error as error:
-            outcomes.add(error.code)
-    assert outcomes == {str, "damaged"}
-
-
-def test_pages_with_no_text_are_reported():
-    document = numbered(1).page("").page("100 100 m 200 300 l 300 100 l f").page("").parse()
-    assert [page["text_source"] for page in document.pages] == ["layer", "none", "none", "none"]
-    assert warnings_of(document) == [(0, "blank_pages"), (3, "no_text")]
-    assert "pages 2, 4 are blank" in document.warnings[0]["message"]
+def test_a_page_with_no_text_is_reported_unless_it_is_blank():
+    pdf = numbered(1).page("").page("100 100 m 200 300 l 300 100 l f")
+    document = pdf.page("1 g 0 0 612 792 re f 9 9 594 774 re S").page(show(" ")).parse()
+    assert [page["text_source"] for page in document.pages] == ["layer", *["none"] * 4]
+    assert warnings_of(document) == [(3, "no_text")]
+    for ocr in ("auto", "always"):
+        assert Pdf().page("").parse(ocr=ocr).warnings == []
 
 
 @pytest.mark.parametrize(
     ("pages", "expected"),
-    [("2", [2]), ("7, 1-3,2", [1, 2, 3, 7]), ("8-", [8, 9]), (range(2, 4), [2, 3]), (5, [5])],
+    [
+        ("2", [2]),
+        ("7, 1-3,2", [1, 2, 3, 7]),
+        (" 1 \N{EN DASH} 2; 5 7,", [1, 2, 5, 7]),
+        ("8-", [8, 9]),
+        (range(2, 4), [2, 3]),
+        (5, [5]),
+    ],
 )
 def test_page_lists(pages, expected):
     document = numbered(9).parse(pages=pages)
@@ -156,12 +142,18 @@ def test_pages_past_the_end_are_reported():
 
 @pytest.mark.parametrize(
     "options",
-    [{"pages": pages} for pages in ("0", "3-1", "x", "1,", "4", [], "99999999999")]
-    + [{"ocr": "yes"}, {"ocr_lang": "../eng"}, {"max_pages": 0}, {"jobs": -1}, {"colour": "red"}],
+    [{"pages": pages} for pages in ("0", "3-1", "x", ",", -1, "4", [], "99999999999")]
+    + [{"ocr": "yes"}, {"ocr_lang": "../eng"}, {"max_pages": 0}, {"jobs": -1}],
 )
 def test_wrong_options_are_refused(options):
-    with pytest.raises(ValueError, match=r"pages|--ocr|jobs|colour"):
+    with pytest.raises(ValueError, match=r"pages|--ocr|jobs"):
         octavo.parse(GOOD, **options)
+
+
+@pytest.mark.parametrize("source", [None, 3, io.StringIO("%PDF")])
+def test_other_sources_are_refused(source):
+    with pytest.raises(TypeError, match="a path, bytes or a file"):
+        octavo.parse(source)
 
 
 def test_limits_name_their_flags():

@@ -113,6 +113,8 @@ def test_always_ignores_the_layer():
 def test_a_missing_language_names_its_package():
     with pytest.raises(octavo.Error, match="apt-get install tesseract-ocr-aze-cyrl"):
         scan_of(printed(LINES)).parse(ocr="auto", ocr_lang="eng+aze_cyrl")
+    with pytest.raises(octavo.Error, match="such as deu"):
+        scan_of(printed(LINES)).parse(ocr="auto", ocr_lang="de")
 
 
 def test_a_scan_is_reported_when_ocr_cannot_run(tmp_path):

@@ -49,6 +49,22 @@ def test_the_schema_describes_the_json():
 
 
 @pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("D:20240131093000+01'00'", "2024-01-31T09:30:00+01:00"),
+        ("D:20240131093000Z00'00'", "2024-01-31T09:30:00Z"),
+        ("202401", "2024-01"),
+        ("2024-01-31", "2024-01-31"),
+        ("last Monday", "last Monday"),
+    ],
+)
+def test_dates_are_iso_8601(given, expected):
+    pdf = numbered(1)
+    pdf.trailer = "/Info " + pdf.add(f"<</CreationDate({given})>>")
+    assert pdf.parse().metadata == {"created": expected}
+
+
+@pytest.mark.parametrize(
     ("old", "new", "code"),
     [
         ('"version":1', '"version":2', "mismatch"),

@@ -172,7 +172,7 @@ void mark_bullets(Attempt& attempt) {
     tesseract::Word& first = line.words.front();
     if (line.words.size() > 1 && first.text.size() <= 2 && height(first.box) > line.size / 6 &&
         within(width(first.box), height(first.box), 0.25F) && attempt.raster.is_solid(first.box)) {
-      first.text = U"•";
+      first.text = std::u32string{U'•'};
     }
   }
 }

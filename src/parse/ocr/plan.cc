@@ -66,13 +66,21 @@ std::vector<Box> bare_images(const PageContent& content) {
   return images;
 }
 
+// Of a page with no glyphs. Many writers give a blank page a background or a frame.
+bool draws_nothing(const PageContent& content) {
+  constexpr size_t max_marks = 12;
+  const auto is_rectangle = [](const Shape& shape) { return shape.kind == Shape::Kind::rectangle; };
+  return content.shapes.size() + content.rules.size() <= max_marks &&
+         std::ranges::all_of(content.shapes, is_rectangle);
+}
+
 }  // namespace
 
 OcrPlan plan_ocr(const PageContent& content, const std::vector<FontTraits>& traits, int outlines) {
   OcrPlan plan{.doubtful = std::vector<bool>(content.glyphs.size())};
   const size_t glyphs = content.glyphs.size();
   if (glyphs == 0) {
-    if (!content.shapes.empty()) plan.need = Need::page;
+    if (!draws_nothing(content)) plan.need = Need::page;
     return plan;
   }
   const size_t in_words = find_doubtful_words(content, traits, plan);

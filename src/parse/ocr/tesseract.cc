@@ -74,10 +74,14 @@ template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Error missing_language(const std::string& language) {
-  std::string package = std::isupper(language[0]) ? "script-*" : language;
+  const std::string cause = concat("Tesseract has no data for \"", language, '"');
+  std::string package = language;
   std::ranges::replace(package, '_', '-');
-  return {Code::not_found, concat("Tesseract has no data for \"", language, '"'),
-          concat("apt-get install tesseract-ocr-", package)};
+  const bool is_code = std::min(package.find('-'), package.size()) == 3 &&
+                       std::islower(static_cast<unsigned char>(package[0]));
+  if (is_code) return {Code::not_found, cause, concat("apt-get install tesseract-ocr-", package)};
+  return {Code::not_found, cause,
+          "give its name for the language, such as deu or chi_sim; see `tesseract --list-langs`"};
 }
 
 // Tesseract starts as long as it has any one of the languages.

@@ -95,7 +95,7 @@ struct Reading {
 
 Reading judge(const Sample& sample, Font& font, FontTraits& traits) {
   Reading reading{.symbols = symbol_font(font.name)};
- if (reading.symbols != SymbolFont::none || traits.invisible) return reading;
+  if (reading.symbols != SymbolFont::none || traits.invisible) return reading;
   const Fit fit = fit_widths(sample);
   const bool misfit = !fit.equal_widths && fit.misfits * 10 >= fit.characters * 3;
   font.monospace |= fit.monospace;
@@ -121,7 +121,8 @@ char32_t meaning(const Glyph& glyph, const Reading& reading, bool unmapped) {
   if (reading.symbols != SymbolFont::none) {
     const char32_t own_code = in_symbol_area ? code - symbol_area : code;
     const float width_em = advance(glyph) / glyph.size;
-    if (const char32_t symbol = symbol_character(reading.symbols, own_code, width_em)) return symbol;
+    if (const char32_t symbol = symbol_character(reading.symbols, own_code, width_em))
+      return symbol;
   } else if (unmapped && reading.codes_are_letters) {
     if (const char32_t special = tex_text_character(code)) return special;
     if (U_IS_UNICODE_CHAR(code) && u_isgraph(static_cast<UChar32>(code))) return code;

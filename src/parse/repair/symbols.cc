@@ -38,10 +38,12 @@ constexpr std::u32string_view wingdings =
 
 // Of the first codes, which are those that a renumbered subset uses. Hundredths of an em.
 using Widths = std::array<uint8_t, 32>;
-constexpr Widths tex_extension_widths = {46, 46, 42, 42, 47, 47, 47, 47, 58, 58, 47, 47, 33, 56, 58, 58,
-                                         60, 60, 74, 74, 53, 53, 58, 58, 58, 58, 75, 75, 75, 75, 104, 104};
-constexpr Widths tex_symbols_widths = {78, 28, 78, 50, 78, 50, 78, 78, 78, 78, 78, 78, 78, 100, 50, 50,
-                                       78, 78, 78, 78, 78, 78, 78, 78, 78, 78, 78, 78, 100, 100, 78, 78};
+constexpr Widths tex_extension_widths = {46, 46, 42, 42, 47, 47, 47, 47, 58,  58, 47,
+                                         47, 33, 56, 58, 58, 60, 60, 74, 74,  53, 53,
+                                         58, 58, 58, 58, 75, 75, 75, 75, 104, 104};
+constexpr Widths tex_symbols_widths = {78, 28, 78,  50, 78, 50, 78,  78,  78, 78, 78,
+                                       78, 78, 100, 50, 50, 78, 78,  78,  78, 78, 78,
+                                       78, 78, 78,  78, 78, 78, 100, 100, 78, 78};
 
 char32_t look_up(std::u32string_view table, char32_t code) {
   return code < table.size() && table[code] != ' ' ? table[code] : 0;
@@ -58,7 +60,8 @@ bool fits(const Widths& widths, char32_t code, float width_em) {
 
 SymbolFont symbol_font(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
-  if (has("CMEX") || has("MathExtension") || has("txex") || has("pxex")) return SymbolFont::tex_extension;
+  if (has("CMEX") || has("MathExtension") || has("txex") || has("pxex"))
+    return SymbolFont::tex_extension;
   if (has("CMSY") || has("CMBSY") || has("MathSymbols")) return SymbolFont::tex_symbols;
   if (has("AdvP4C4E74") || (has("Maths") && has("Symbols"))) return SymbolFont::publishers_symbols;
   if (name.starts_with("Symbol")) return SymbolFont::adobe;

@@ -30,13 +30,20 @@ class PageReader {
                         {0, 0, content_.page.width, content_.page.height}};
     const auto objects = list_objects(page_.get(), whole, options_.limits.max_nesting);
     const DrawingFacts drawing = read_drawing(objects, content_);
-    OcrPlan plan{.need = Need::page};
-    if (options_.ocr != Ocr::always)
+    OcrPlan plan{.need = objects.empty() ? Need::none : Need::page};
+    if (options_.ocr != Ocr::always) {
       plan = plan_ocr(content_, read_layer(objects), drawing.outlines);
+    }
     const bool recognised = options_.ocr != Ocr::never && plan.need != Need::none &&
                             recognise(plan, drawing.scan_scale);
     read_annotations(file_, page_.get(), content_);
     report_missing_text(plan, recognised);
+    if (corrupt_) {
+      if (objects.empty()) throw Error{Code::damaged, "its contents are corrupt"};
+      warn("page_corrupt", "the page's contents are corrupt, so parts may be missing or wrong");
+    }
+    // A page that was rendered holds its decoded images.
+    if (!recognised) file_.keep_fonts_of(std::move(page_), objects);
     return std::move(reading_);
   }
 
@@ -103,7 +110,8 @@ class PageReader {
 
   PdfFile& file_;
   const OpenFile& options_;
-  const pdfium::Owned<pdfium::Page> page_;
+  pdfium::Owned<pdfium::Page> page_;
+  const bool corrupt_ = file_.fetched_corrupt_content();
   PageReading reading_;
   PageContent& content_ = reading_.content;
 };
@@ -111,6 +119,7 @@ class PageReader {
 }  // namespace
 
 PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options) {
+  file.forget_fetches();
   PageReader reader{file, job.number, options};
   return job.figures.empty() ? reader.read_content() : reader.render_figures(job.figures);
 }

@@ -1,10 +1,11 @@
 #include "parse/worker/pdf_file.h"
 
-#include <cstring>
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "parse/repair/salvage.h"
 #include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
@@ -13,6 +14,26 @@ namespace {
 using namespace pdfium;
 
 constexpr size_t marker_reach_bytes = 1024;  // From either end of the file.
+
+// "D:20240131093000+01'00'" becomes "2024-01-31T09:30:00+01:00". Either may stop after any part.
+std::string iso_date(const std::string& date) {
+  std::string_view rest = date;
+  if (rest.starts_with("D:")) rest.remove_prefix(2);
+  const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789"));
+  if (digits.size() < 4 || digits.size() > 14 || digits.size() % 2 != 0) return date;
+  std::string iso{digits.substr(0, 4)};
+  for (size_t at = 4; at < digits.size(); at += 2) {
+    iso += concat("--T::"[at / 2 - 2], digits.substr(at, 2));
+  }
+  std::string zone{rest.substr(digits.size())};
+  if (zone.empty()) return iso;
+  if (digits.size() < 12) return date;
+  if (zone[0] == 'Z') return iso + 'Z';
+  std::erase(zone, '\'');
+  if (zone.size() == 3) zone += "00";
+  if (zone.size() != 5 || (zone[0] != '+' && zone[0] != '-')) return date;
+  return iso + zone.insert(3, ":");
+}
 
 std::vector<MetadataEntry> read_metadata(pdfium::Document* document) {
   constexpr std::pair<const char*, const char*> names[] = {
@@ -23,6 +44,7 @@ std::vector<MetadataEntry> read_metadata(pdfium::Document* document) {
   for (const auto& name : names) {
     const auto value = [&](auto... out) { return FPDF_GetMetaText(document, name.first, out...); };
     std::string text = to_utf8(fetch<char16_t>(value));
+    if (std::string_view{name.first}.ends_with("Date")) text = iso_date(text);
     if (!text.empty()) entries.push_back({name.second, std::move(text)});
   }
   return entries;
@@ -56,19 +78,53 @@ struct OutlineReader {
 
 PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
     : mapping_(path_of(descriptor.get())) {
-  const auto read = [](void* self, unsigned long offset, unsigned char* buffer,
-                       unsigned long size_bytes) {
-    PdfFile& file = *static_cast<PdfFile*>(self);
-    const std::string_view bytes = file.mapping_.bytes();
-    if (offset > bytes.size() || size_bytes > bytes.size() - offset) return 0;
-    std::memcpy(buffer, bytes.data() + offset, size_bytes);
-    file.bytes_read_ += size_bytes;
-    return 1;
-  };
-  access_ = {mapping_.bytes().size(), read, this};
   // One password may be given for a folder in which other files open with none.
-  if (!load(password) && (password.empty() || !load(""))) throw why_unreadable(!password.empty());
+  if (!load(password) && (password.empty() || !load(""))) {
+    const Error error = why_unreadable(!password.empty());
+    if (error.code() != Code::damaged || !salvage()) throw Error{error};
+  } else if (is_damaged() && !has_first_page() && !salvage() && !load(password) && !load("")) {
+    throw why_unreadable(!password.empty());
+  }
   bytes_read_ = 0;
+}
+
+bool PdfFile::read(size_t offset, char* buffer, size_t size_bytes) {
+  if (offset > access_.size_bytes || size_bytes > access_.size_bytes - offset) return false;
+  const std::string_view bytes = mapping_.bytes();
+  const std::string_view part = bytes.substr(std::min(offset, bytes.size()), size_bytes);
+  part.copy(buffer, part.size());
+  ending_.copy(buffer + part.size(), size_bytes - part.size(),
+               offset - std::min(offset, bytes.size()));
+  fetched_.push_back(part);
+  bytes_read_ += size_bytes;
+  return true;
+}
+
+// PDFium fetches a stream's data in one piece.
+bool PdfFile::fetched_corrupt_content() const {
+  const auto is_corrupt = [&](auto part) { return is_corrupt_content(mapping_.bytes(), part); };
+  const bool encrypted = FPDF_GetSecurityHandlerRevision(document()) >= 0;
+  return !encrypted && std::ranges::any_of(fetched_, is_corrupt);
+}
+
+bool PdfFile::salvage() {
+  for (std::string& ending : salvage_endings(mapping_.bytes())) {
+    document_.reset();
+    ending_ = std::move(ending);
+    if (load("") && has_first_page()) return true;
+  }
+  document_.reset();
+  ending_.clear();
+  return false;
+}
+
+bool PdfFile::has_first_page() const {
+  double points = 0;
+  return FPDF_GetPageSizeByIndex(document(), 0, &points, &points) != 0;
+}
+
+bool PdfFile::is_damaged() const {
+  return !ending_.empty() || !FPDF_DocumentHasValidCrossReferenceTable(document());
 }
 
 bool PdfFile::is_truncated() const {
@@ -78,6 +134,11 @@ bool PdfFile::is_truncated() const {
 }
 
 bool PdfFile::load(const std::string& password) {
+  const auto fetch = [](void* self, unsigned long offset, unsigned char* buffer,
+                        unsigned long size_bytes) -> int {
+    return static_cast<PdfFile*>(self)->read(offset, reinterpret_cast<char*>(buffer), size_bytes);
+  };
+  access_ = {mapping_.bytes().size() + ending_.size(), fetch, this};
   document_.reset(FPDF_LoadCustomDocument(&access_, password.c_str()));
   return document_ != nullptr;
 }
@@ -103,6 +164,21 @@ Error PdfFile::why_unreadable(bool has_password) const {
   return {Code::damaged, "the PDF is damaged beyond repair"};
 }
 
+void PdfFile::keep_fonts_of(Owned<pdfium::Page> page, std::span<const PlacedObject> objects) {
+  constexpr size_t max_pages = 16;
+  constexpr size_t max_objects = 10'000;
+  if (objects.size() > max_objects) return;
+  if (kept_pages_.size() == max_pages) {
+    kept_pages_.clear();
+    kept_fonts_.clear();
+  }
+  const size_t known = kept_fonts_.size();
+  for (const PlacedObject& placed : objects) {
+    if (placed.type == FPDF_PAGEOBJ_TEXT) kept_fonts_.insert(FPDFTextObj_GetFont(placed.object));
+  }
+  if (kept_fonts_.size() > known) kept_pages_.push_back(std::move(page));
+}
+
 Form* PdfFile::form() {
   if (!form_) form_.reset(FPDFDOC_InitFormFillEnvironment(document(), &form_callbacks_));
   return form_.get();
@@ -110,13 +186,16 @@ Form* PdfFile::form() {
 
 FileSummary PdfFile::summarise(const OpenFile& request) const {
   FileSummary summary{.page_count = FPDF_GetPageCount(document())};
-  if (summary.page_count <= 0) throw Error{Code::damaged, "the PDF has no pages"};
+  if (summary.page_count <= 0) {
+    throw Error{Code::damaged,
+                is_truncated() ? "the PDF is truncated, and has no pages" : "the PDF has no pages"};
+  }
   if (!request.wants_outline) return summary;
   summary.metadata = read_metadata(document());
   OutlineReader outline{document(), request.limits.max_nesting};
   outline.add_children(nullptr, 1);
   summary.outline = std::move(outline.entries);
-  if (!FPDF_DocumentHasValidCrossReferenceTable(document())) {
+  if (is_damaged()) {
     summary.warnings.push_back({0, "file_damaged",
                                 concat("the PDF is ", is_truncated() ? "truncated" : "damaged",
                                        ", so parts may be missing")});

@@ -1,9 +1,12 @@
 // An open PDF.
 #pragma once
 
+#include <set>
+#include <span>
+
 #include "base/files.h"
 #include "parse/protocol.h"
-#include "parse/worker/pdfium.h"
+#include "parse/worker/objects.h"
 
 namespace octavo::parsing {
 
@@ -24,17 +27,33 @@ class PdfFile {
   // Since it was opened. PDFium keeps whatever it has read until the file is closed.
   size_t bytes_read() const { return bytes_read_; }
 
+  // Whether any drawing commands that PDFium has fetched since forget_fetches() are corrupt.
+  bool fetched_corrupt_content() const;
+  void forget_fetches() { fetched_.clear(); }
+
+  // PDFium forgets a font with the last open page that uses it, and loading it again for the next
+  // page is slow. So a page that brought a new font stays open.
+  void keep_fonts_of(pdfium::Owned<pdfium::Page> page, std::span<const PlacedObject> objects);
+
  private:
+  bool read(size_t offset, char* buffer, size_t size_bytes);
   bool load(const std::string& password);
+  bool salvage();
+  bool has_first_page() const;
+  bool is_damaged() const;
   bool is_truncated() const;
   Error why_unreadable(bool has_password) const;
 
   MappedFile mapping_;
+  std::string ending_;  // What a damaged file is given, as if it followed the mapped bytes.
+  std::vector<std::string_view> fetched_;
   size_t bytes_read_ = 0;
   pdfium::FileAccess access_{};
   pdfium::Owned<pdfium::Document> document_;
   pdfium::FormCallbacks form_callbacks_;
   pdfium::Owned<pdfium::Form> form_;
+  std::vector<pdfium::Owned<pdfium::Page>> kept_pages_;
+  std::set<pdfium::Font*> kept_fonts_;
 };
 
 }  // namespace octavo::parsing

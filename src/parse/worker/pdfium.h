@@ -83,6 +83,8 @@ Document* FPDF_LoadCustomDocument(FileAccess*, const char*);
 void FPDF_CloseDocument(Document*);
 int FPDF_DocumentHasValidCrossReferenceTable(Document*);
 int FPDF_GetPageCount(Document*);
+int FPDF_GetPageSizeByIndex(Document*, int, double*, double*);
+int FPDF_GetSecurityHandlerRevision(Document*);
 int FPDF_GetFormType(Document*);
 unsigned long FPDF_GetMetaText(Document*, const char*, void*, unsigned long);
 int FPDFCatalog_IsTagged(Document*);
