@@ -68,7 +68,13 @@ Style body_style(std::span<const Draft> drafts) {
     if (use.weight == most || (body && common && style.size > body->size)) body = style;
   }
   if (!body) return {};
-  if (!uses[*body].in_paragraphs) body->bold = body->capitals = false;  // Titles over tables.
+  if (uses[*body].in_paragraphs) return *body;
+  // There may be no text but the titles over tables.
+  body->bold = body->capitals = false;
+  for (const Draft& draft : drafts) {
+    if (draft.block.kind == BlockKind::table)
+      body->size = std::min(body->size, 1.2F * draft.style.size);
+  }
   return *body;
 }
 

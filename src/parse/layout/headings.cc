@@ -202,7 +202,7 @@ void mark_headings(std::span<Draft> drafts, const Style& body) {
       span.italic &= !draft.style.italic;
     }
     std::erase_if(draft.block.spans, [](const Span& span) {
-      return !span.bold && !span.italic && !span.code && span.link.empty();
+      return !span.bold && !span.italic && !span.code && span.link.empty() && span.latex.empty();
     });
   }
 }

@@ -23,6 +23,10 @@ bool floats(const Draft& draft) {
          kind == BlockKind::table;
 }
 
+bool says_continued(std::string_view text) {
+  return text.size() < 200 && comparable(text).find("continued") != std::string::npos;
+}
+
 // Whether `next` stands in a later column than the end of `open`, or on the page after it.
 bool is_across_break(const Draft& open, const Draft& next) {
   const Place& end = open.block.places.back();
@@ -101,10 +105,9 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
     Draft& placed = drafts[kept++];
     if (&placed != &draft) placed = std::move(draft);
     if (is_aside(placed)) continue;
-    const bool says_continued =
-        placed.block.text.size() < 200 &&
-        comparable(placed.block.text).find("continued") != std::string::npos;
-    if (!says_continued) table = kind == BlockKind::table ? &placed : nullptr;
+
+    if (!table || !says_continued(placed.block.text))
+      table = kind == BlockKind::table ? &placed : nullptr;
     const bool captioned_code = kind == BlockKind::code && &draft != &drafts.back() &&
                                 (&draft + 1)->block.kind == BlockKind::caption;
     interrupted = floats(placed) || captioned_code;

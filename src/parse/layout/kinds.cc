@@ -1,6 +1,7 @@
 #include "parse/layout/kinds.h"
 
 #include "parse/layout/characters.h"
+#include "parse/layout/formulas.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/text.h"
 
@@ -84,9 +85,7 @@ void choose_kind(const Paragraph& paragraph, Draft& draft) {
   const CaptionLabel label = caption_label(text);
   if (ends_with_leader(text)) {
     draft.set_kind(BlockKind::contents, "leader dots and a page number");
-  } else if (paragraph.setting == Paragraph::Setting::formula) {
-    draft.set_kind(BlockKind::formula, "mathematics set apart from the text");
-    draft.block.spans.clear();
+
   } else if (label.set_off) {
     draft.set_kind(BlockKind::caption, "begins with the label of a figure or table");
   } else if (list_marker(text) || paragraph.lines.front().bulleted) {
@@ -107,9 +106,10 @@ bool starts_with_note_mark(const Draft& draft) {
 }
 
 bool has_rule_above(const Sheet& sheet, const Box& box, float em) {
-  return std::ranges::any_of(sheet.rules, [&](const Rule& rule) {
-    return width(rule.box) > 2 * em && std::abs(rule.box.x0 - box.x0) < 2 * em &&
-           rule.box.y0 < box.y0 + em / 2 && rule.box.y0 > box.y0 - 2 * em;
+  const auto first = std::ranges::lower_bound(sheet.bars, box.y0 - 2 * em, {}, &Box::y0);
+  const auto last = std::ranges::lower_bound(sheet.bars, box.y0 + em / 2, {}, &Box::y0);
+  return std::any_of(first, last, [&](const Box& bar) {
+    return width(bar) > 2 * em && std::abs(bar.x0 - box.x0) < 2 * em;
   });
 }
 
@@ -128,6 +128,11 @@ Draft make_draft(const Sheet& sheet, const Column& column, const Paragraph& para
   if (paragraph.setting == Paragraph::Setting::code) {
     draft.block.text = code_text(sheet, paragraph.lines);
     draft.set_kind(BlockKind::code, "lines in a monospace font");
+    return draft;
+  }
+  if (paragraph.setting == Paragraph::Setting::formula) {
+    read_formula(sheet, paragraph.lines, draft.block);
+    draft.set_kind(BlockKind::formula, "mathematics set apart from the text");
     return draft;
   }
   for (const Line& line : paragraph.lines) append_line(draft.block, line.text, line.spans);

@@ -59,6 +59,7 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
 std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_figures) {
   std::vector<Draft> line_numbers = take_line_numbers(sheet);
   std::vector<Inset> insets = take_tables(sheet, later);
+  for (Inset& table : insets) table.draft.style.size = sheet.body_size;
   if (has_figures) append(insets, take_figures(sheet));
   const std::vector<Run> runs = find_runs(sheet.words);
   std::vector<Zone> zones = find_zones(sheet, runs, insets);

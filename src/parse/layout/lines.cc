@@ -197,7 +197,8 @@ Line spell_line(const Sheet& sheet, std::vector<Word> words) {
           {glyph.code, link_at(sheet, links, glyph), face.bold, face.italic, face.monospace});
     }
   }
-  if (counts.right_to_left > 0) to_reading_order(letters, line.right_to_left);
+  line.reordered = counts.right_to_left > 0;
+  if (line.reordered) to_reading_order(letters, line.right_to_left);
   write_letters(sheet, letters, line);
   return line;
 }

@@ -1,6 +1,7 @@
 #include "parse/layout/paragraphs.h"
 
 #include "parse/layout/characters.h"
+#include "parse/layout/formulas.h"
 #include "parse/layout/patterns.h"
 
 namespace octavo::parsing {
@@ -16,12 +17,18 @@ constexpr int max_tag_depth = 8;
 constexpr int max_dots_tried = 8;
 
 bool is_formula(const Column& column, const Line& line) {
-  const bool numbered = line.last_gap > line.style.size && ends_with_equation_number(line.text);
+  if (ends_with_leader(line.text)) return false;
+  const bool numbered = (line.last_gap > line.style.size && ends_with_equation_number(line.text)) ||
+                        (line.first_gap > 1.5F * line.style.size && line.math_length > 0 &&
+                         ends_with_equation_number(first_word(line.text)));
   if (line.math_length == 0) return numbered && line.prose_length * 2 < line.length;
   if (numbered) return line.prose_length * 4 < line.length * 3;
   if (ends_with_equation_number(line.text) && line.prose_length * 4 < line.length) return true;
+  if (list_marker(line.text)) return false;
+  const bool wordless = line.prose_length * 6 < line.length && line.math_length >= 2;
+  if (wordless && line.text.find('=') != std::string::npos) return true;
   return column.lead(line) > 1.8F * line.style.size && line.math_length * 5 >= line.length &&
-         line.prose_length * 5 < line.length * 2 && !list_marker(line.text);
+         line.prose_length * 5 < line.length * 2;
 }
 
 // A numerator, a limit or a row of a matrix, on a line of its own.
@@ -218,6 +225,7 @@ Column make_column(const Sheet& sheet, std::vector<Run> runs) {
   Column column{make_lines(sheet, std::move(runs)), far_away, -far_away};
   Mode<int> ends;
   for (Line& line : column.lines) {
+    if (line.math_length > 0 && !line.reordered) mark_inline_formulas(sheet, line);
     line.bulleted = has_dot_before(sheet, line);
     column.left = std::min(column.left, line.box.x0);
     column.right = std::max(column.right, line.box.x1);

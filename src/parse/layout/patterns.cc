@@ -47,6 +47,7 @@ std::optional<int> parse_roman(std::string_view word) {
 }
 
 bool is_bullet(char32_t c) {
+  if (c < 0x80) return false;
   const bool geometric = c >= 0x25A0 && c <= 0x25FF;
   const bool dingbat = c >= 0x2700 && c <= 0x27BF;
   const bool symbol_font = c >= 0xF000 && c <= 0xF0FF;  // Wingdings and Symbol, as Word maps them.

@@ -14,10 +14,7 @@ constexpr float max_letter_overlap_em = 0.3F;  // Measured back from the previou
 constexpr float max_baseline_step_em = 0.12F;
 constexpr float default_body_size = 10;
 
-bool is_math_font(std::string_view name) {
-  static constexpr std::string_view parts[] = {
-      "CMMI", "CMSY", "CMEX", "CMBSY", "MSAM", "MSBM", "EUFM", "EUSM", "rsfs", "Math",  "MTMI",
-      "MTSY", "MTEX", "txmi", "txsy",  "txex", "pxmi", "pxsy", "pxex", "TXMI", "MT2MI", "MT2SY"};
+bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [name](auto part) { return name.find(part) != name.npos; });
 }
 
@@ -34,12 +31,24 @@ bool is_typewritten(const PageContent& content) {
 }
 
 Typeface describe(const Font& font, bool typewritten) {
-  const bool math = is_math_font(font.name);
+  std::string name = font.name;
+  for (char& c : name) c = static_cast<char>(is_upper(c) ? to_lower(c) : c);
+  const bool hangs = has_any(name, {"cmex", "mtex", "txex", "pxex", "mathextension"});
+  const bool script = has_any(
+      name, {"cmsy", "cmbsy", "eusm", "rsfs", "mtsy", "mt2sy", "txsy", "pxsy", "mathsymbols"});
+  const bool blackboard = has_any(name, {"msbm", "bbold", "dsrom"});
+  const bool math =
+      hangs || script || blackboard ||
+      has_any(name, {"cmmi", "msam", "eufm", "math", "mtmi", "mt2mi", "txmi", "pxmi"});
   return {.id = static_cast<uint32_t>(std::hash<std::string>{}(font.name)),
           .bold = font.bold && !math,
           .italic = font.italic && !math,
           .monospace = font.monospace && !math && !typewritten,
-          .math = math};
+          .math = math,
+          .hangs = hangs,
+          .alphabet = script       ? "mathcal"
+                      : blackboard ? "mathbb"
+                                   : ""};
 }
 
 float turned_baseline(const Sheet& sheet, float baseline) {
@@ -112,6 +121,10 @@ Sheet make_sheet(const PageContent& content, Flow flow) {
       sheet.dots.push_back(shape.box);
     }
   }
+  for (const Rule& rule : sheet.rules) {
+    if (width(rule.box) > height(rule.box)) sheet.bars.push_back(rule.box);
+  }
+  std::ranges::stable_sort(sheet.bars, {}, &Box::y0);
   std::ranges::stable_sort(sheet.dots, {}, &Box::y0);
   return sheet;
 }

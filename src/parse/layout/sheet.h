@@ -29,6 +29,8 @@ struct Typeface {
   bool italic = false;
   bool monospace = false;
   bool math = false;
+  bool hangs = false;         // Of large operators and brackets, which hang from their baseline.
+  std::string_view alphabet;  // The LaTeX command for its capitals, if they need one.
 };
 
 // All boxes here are in the sheet's coordinates; those in `content` are in the page's.
@@ -42,6 +44,7 @@ struct Sheet {
   std::vector<Word> words;
   std::vector<Rule> rules;
   std::vector<Shape> shapes;
+  std::vector<Box> bars;            // Level rules, by their top edge.
   std::vector<Box> dots;            // Shapes as small and square as bullets, by their top edge.
   std::vector<Link> links;          // By their top edge.
   std::vector<Typeface> typefaces;  // One for each of the page's fonts.

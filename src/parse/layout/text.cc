@@ -41,8 +41,15 @@ void add_span(std::vector<Span>& spans, Span span, std::string_view text) {
     const bool adjacent =
         last.end == span.begin || (last.end + 1 == span.begin &&
                                    (text[last.end] == ' ' || text[last.end] == undecided_break));
+    if (adjacent && !last.latex.empty() && !span.latex.empty() &&
+        is_one_of(last.latex.back(), U"=+-")) {
+      last.latex += span.latex;  // A formula that wraps.
+      last.end = span.end;
+      return;
+    }
     if (adjacent && last.bold == span.bold && last.italic == span.italic &&
-        last.code == span.code && last.link == span.link) {
+        last.code == span.code && last.link == span.link && last.latex.empty() &&
+        span.latex.empty()) {
       last.end = span.end;
       return;
     }

@@ -29,7 +29,7 @@ class ArbitraryDocument {
       "the quick brown fox jumps over it ", "Words end here. ", "Introduction", "Abstract", "exam-\n",
       "ple ", "and ", "• ", "- ", "1. ", "2.1 ", "(a) ", "[3] ", "IV. ", "Chapter 7 ", "12", "3.50 ",
       "Figure 2: ", "Table 1. ", ". . . . . . 9\n", "x = α + 1 ", "(4)", "םולש (םלוע) ", "ابحرم ",
-      "日本語の文。", "第三章", "e\u0301", "´", "\u00AD\n", "https://a.example/\n", "{};", "\U0001D465",
+      "日本語の文。", "第三章", "e\u0301", "´", "\u00AD\n", "https://a.example/\n", "{};", "<a>[b](c)`*$&", "∑√(", "\U0001D465",
       "\n", "\n", "\n\n", "      "});
   // clang-format on
   static constexpr std::array sizes{10.F, 10.F, 10.F, 10.F, 7.F, 12.F, 16.F, 40.F, 0.01F, 3000.F};
@@ -134,6 +134,13 @@ inline std::string block_fault(const Block& block, std::span<const Block> blocks
     if (span.begin < from || span.end <= span.begin) return "spans are out of order";
     if (!is_boundary(span.begin) || !is_boundary(span.end)) return "a span cuts a character";
     from = span.end;
+    for (size_t at = 0; at < span.latex.size(); ++at) {
+      const std::string_view rest = std::string_view(span.latex).substr(at);
+      if (is_one_of(rest[0], U"`*$&\n") || rest.starts_with("](") ||
+          (rest[0] == '<' && !rest.starts_with("< "))) {
+        return "LaTeX could be taken for markup: " + span.latex;
+      }
+    }
   }
   if (block.places.empty() || !std::ranges::is_sorted(block.places, {}, &Place::begin) ||
       !is_boundary(block.places.back().begin)) {

@@ -164,6 +164,32 @@ TEST(Formulas, AreBlocksWithTheirNumbers) {
   EXPECT_THAT(read(page), ElementsAre(is_prose(), "formula: x = y + z (1)", is_prose()));
 }
 
+TEST(Formulas, HaveLatexForFractionsRootsAndLimits) {
+  constexpr Type script{7, Face::math};
+  Typesetter page;
+  page.at(50, 200, prose)
+      .at(100, 260, "y =", math)
+      .at(122, 248, "n", script)
+      .at(121, 260, "∑", math);
+  page.at(122, 270, "i", script).at(135, 253, "1").at(130, 268, "√α", math).at(50, 300, prose);
+  page.content.rules = {{{130, 257.3F, 145, 257.7F}}, {{135, 260, 140, 260.4F}}};
+  const Block formula = lay_out({page}).at(1);
+  EXPECT_EQ(formula.kind, BlockKind::formula);
+  EXPECT_EQ(formula.spans.at(0).latex, R"(y=\sum_{i}^{n}\frac{1}{\sqrt{\alpha}})");
+}
+
+TEST(Formulas, InASentenceLeaveItsPunctuationOutside) {
+  Typesetter page;
+  page.at(50, 200, "Sail (when ")
+      .then("x", math)
+      .at(110, 196, "2", {7})
+      .at(118, 200, "< β", math)
+      .then("), or wait.");
+  const Block block = lay_out({page}).at(0);
+  EXPECT_EQ(block.text, "Sail (when x2 < β), or wait.");
+  EXPECT_THAT(block.spans, ElementsAre(Span{.begin = 11, .end = 18, .latex = R"(x^{2}< \beta)"}));
+}
+
 TEST(Figures, TakeTheirLabelsAndCaptions) {
   Typesetter page;
   page.content.shapes = {{{50, 250, 250, 400}, Shape::Kind::image}};
@@ -212,6 +238,42 @@ TEST(Furniture, IncludesASlantedStamp) {
   page.at(100, 220, "DRAFT", {60});
   for (Glyph& glyph : page.content.glyphs) glyph.flow = Flow::slanted;
   EXPECT_THAT(read(page.at(50, 200, prose)), ElementsAre(is_prose(), "watermark: DRAFT"));
+}
+
+TEST(Furniture, IncludesATaggedWatermark) {
+  Typesetter page;
+  page.content.tags = {{"Watermark"}};
+  page.at(50, 200, prose).at(100, 206, "Copy", {.tag = 0});
+  EXPECT_THAT(read(page), ElementsAre(is_prose(), "watermark: Copy"));
+}
+
+TEST(Furniture, IncludesTheLineNumbersOfAListing) {
+  Typesetter page;
+  page.at(50, 200, prose).at(50, 250, "1", small).at(62, 250, "cast_off();", monospace);
+  page.at(50, 262, "2", small).at(62, 262, "sail();", monospace);
+  EXPECT_THAT(read(page),
+              ElementsAre(is_prose(), "code: cast_off();\nsail();", "line_numbers: 1 2"));
+}
+
+TEST(Lists, MayHaveDrawnBullets) {
+  Typesetter page;
+  page.content.shapes = {{{52, 195, 55, 198}}, {{52, 207, 55, 210}}};
+  EXPECT_THAT(read(page.at(62, 200, "Hemp\nNylon")), ElementsAre("li1: Hemp", "li1: Nylon"));
+}
+
+TEST(Spaces, ComeFromTheGaps) {
+  Typesetter page;
+  page.at(50, 200, "open").at(71.8F, 200, "sea");
+  page.content.glyphs[4].space_before = false;
+  EXPECT_THAT(read(page), ElementsAre("p: open sea"));
+  EXPECT_THAT(read(Typesetter().at(50, 200, "O P E N  S E A")), ElementsAre("p: OPEN SEA"));
+}
+
+TEST(Glyphs, OfALigatureShareABox) {
+  Typesetter page;
+  page.at(50, 200, "of").at(55, 200, "fer.");
+  page.content.glyphs[2].space_before = false;
+  EXPECT_THAT(read(page), ElementsAre("p: offer."));
 }
 
 TEST(Glyphs, DrawnTwiceAreReadOnce) {
