@@ -37,6 +37,7 @@ struct Draft {
   int stated_level = 0;   // A heading's level in the tags or the outline.
   Edge edge = Edge::none;
   bool centred = false;
+  bool underlined = false;  // Its one line, from end to end.
   bool first_line_indented = false;
   bool last_line_full = false;
   bool opens_column = false;   // No running text is above it in its column.

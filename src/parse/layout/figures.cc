@@ -13,6 +13,7 @@ constexpr float min_side_em = 3;
 constexpr float shape_gap_em = 1.2F;
 constexpr float label_gap_em = 1.3F;
 constexpr int label_rounds = 3;  // Ticks, then the axis title, then the legend.
+constexpr int max_panel_features = 2;
 constexpr uint32_t white = 0xFFFFFF;
 
 enum class Role : uint8_t { label, prose, caption };
@@ -110,6 +111,7 @@ struct Cluster {
   Box box;
   int shape_count = 0;
   bool pictorial = false;  // Has more than rectangles.
+  int features = 0;        // Shapes that are larger than an icon. An image counts as many.
 };
 
 void add_to_clusters(std::vector<Cluster>& clusters, Cluster added, float gap) {
@@ -117,11 +119,26 @@ void add_to_clusters(std::vector<Cluster>& clusters, Cluster added, float gap) {
     const Cluster other = clusters[at++];
     if (!are_near(other.box, added.box, gap)) continue;
     added = {unite(added.box, other.box), added.shape_count + other.shape_count,
-             added.pictorial || other.pictorial};
+             added.pictorial || other.pictorial, added.features + other.features};
     clusters.erase(clusters.begin() + (at - 1));
     at = 0;
   }
   clusters.push_back(added);
+}
+
+// A sidebar or card: one ground, perhaps with a border, that bears words and their bullets.
+bool is_panel(const Sheet& sheet, const Cluster& cluster, std::span<const Text> texts) {
+  if (cluster.features == 0 || cluster.features > max_panel_features) return false;
+  int lines = 0;
+  int worded = 0;
+  for (const Text& text : texts) {
+    const Run& run = *text.run;
+    if (!holds_middle(cluster.box, run.core)) continue;
+    ++lines;
+    worded += run.length > 3 && run.size >= 0.85F * sheet.body_size &&
+              is_letter(sheet.glyphs(run.words.back()).back().code);
+  }
+  return lines >= std::max(2, cluster.shape_count) && worded * 2 >= lines;
 }
 
 std::vector<Box> find_drawings(const Sheet& sheet, std::span<const Text> texts) {
@@ -129,7 +146,9 @@ std::vector<Box> find_drawings(const Sheet& sheet, std::span<const Text> texts) 
   std::vector<Cluster> clusters;
   for (const Shape& shape : drawn_shapes(sheet)) {
     if (shades_text(shape, texts) || holds_prose(shape.box, texts)) continue;
-    add_to_clusters(clusters, {shape.box, 1, shape.kind != Shape::Kind::rectangle},
+    const bool icon = std::max(width(shape.box), height(shape.box)) < 2 * em;
+    const int features = icon ? 0 : shape.kind == Shape::Kind::image ? max_panel_features + 1 : 1;
+    add_to_clusters(clusters, {shape.box, 1, shape.kind != Shape::Kind::rectangle, features},
                     shape_gap_em * em);
   }
   // Axes and grid lines tie a chart's bars together.
@@ -142,7 +161,7 @@ std::vector<Box> find_drawings(const Sheet& sheet, std::span<const Text> texts) 
     if (std::min(width(cluster.box), height(cluster.box)) < min_side_em * em) continue;
     if (!cluster.pictorial && cluster.shape_count < 3) continue;
     if (drawings.size() == max_figures || holds_prose(cluster.box, texts)) continue;
-    drawings.push_back(cluster.box);
+    if (!is_panel(sheet, cluster, texts)) drawings.push_back(cluster.box);
   }
   return drawings;
 }

@@ -200,7 +200,9 @@ void read_formula(const Sheet& sheet, std::span<const Line> lines, Block& block)
     for (const Word& word : line.words)
       words.emplace_back(word, is_equation_number(sheet, line, word));
   }
-  std::ranges::sort(words, {}, [](const auto& entry) { return entry.first.begin; });
+  // Equation editors draw one line in any order: all its letters, then all its signs.
+  if (lines.size() > 1)
+    std::ranges::sort(words, {}, [](const auto& entry) { return entry.first.begin; });
   for (auto next = words.begin(); next != words.end();) {
     const bool number = next->second;
     std::vector<Word> piece;

@@ -1,6 +1,4 @@
 // A heading is short, stands out from the running text, and introduces what follows it.
-#include <map>
-
 #include "parse/layout/characters.h"
 #include "parse/layout/geometry.h"
 #include "parse/layout/patterns.h"
@@ -87,6 +85,23 @@ float prominence(const Style& style, const Style& text) {
   return points;
 }
 
+// Links are underlined too.
+float underline_points(const Draft& draft, const Style& body) {
+  const auto is_link = [](const Span& span) { return !span.link.empty(); };
+  const bool linked =
+      draft.style.color != body.color || std::ranges::any_of(draft.block.spans, is_link);
+  return draft.underlined && !linked ? 2.5F : 0;
+}
+
+// The name under "Yours sincerely,".
+bool is_signature(std::span<const Draft> drafts, size_t index) {
+  if (index > 1 && drafts[index - 1].block.kind == BlockKind::figure) --index;
+  if (index == 0) return false;
+  const Block& closing = drafts[index - 1].block;
+  return closing.kind == BlockKind::paragraph && closing.text.size() < 24 &&
+         closing.text.ends_with(',') && is_upper(first_character(closing.text));
+}
+
 float wording_points(const Draft& draft) {
   const std::string_view text = draft.block.text;
   const SectionNumber number = section_number(text);
@@ -117,8 +132,14 @@ float placing_points(std::span<const Draft> drafts, size_t index, const Style& b
   if (draft.edge == Edge::top && (draft.spread || (draft.in_top_margin && !large))) points -= 3;
   if (draft.edge != Edge::none && !large && !section_number(draft.block.text)) points -= 1.5F;
   if (draft.edge == Edge::bottom || !next) return points - 3;
-  if (next->line_count > 0 && next->style == draft.style && !large) points -= 1;
-  if (is_body_like(*next) && next->style == draft.style) points -= 2;
+  if (!large && next->block.kind == BlockKind::contents && index > 0 &&
+      drafts[index - 1].block.kind == BlockKind::contents) {
+    points -= 3;  // A part's title in the table of contents.
+  }
+  if (!large && is_signature(drafts, index)) points -= 3;
+  const bool set_alike = next->style == draft.style && next->underlined == draft.underlined;
+  if (next->line_count > 0 && set_alike && !large) points -= 1;
+  if (is_body_like(*next) && set_alike) points -= 2;
   if (next->style.size > 1.4F * draft.style.size && next->page() == draft.page() &&
       draft.space_below < 2.5F && next->block.kind == BlockKind::paragraph &&
       !section_number(draft.block.text)) {
@@ -155,38 +176,25 @@ void demote_authors(std::span<Draft> drafts) {
   }
 }
 
-// Where an outline or tags name most headings, a style that they never use is seldom a heading's.
-class StatedStyles {
- public:
-  explicit StatedStyles(std::span<const Draft> drafts) {
-    for (const Draft& draft : drafts) {
-      if (draft.stated_level == 0) continue;
-      ++counts_[draft.style];
-      ++total_;
-    }
-  }
-  float points(const Draft& draft, const Style& body) const {
-    if (total_ < 3 || draft.style.size >= larger_share * body.size) return 0;
-    return section_number(draft.block.text).depth > 1 || is_standard_section(draft.block.text)
-               ? 0
-               : -1.5F;
-  }
-
- private:
-  std::map<Style, int> counts_;
-  int total_ = 0;
-};
+// Where an outline or tags name the headings, one more in ordinary type is unlikely.
+float unstated_points(const Draft& draft, const Style& body) {
+  const bool likely = draft.style.size >= larger_share * body.size ||
+                      section_number(draft.block.text).depth > 1 ||
+                      is_standard_section(draft.block.text);
+  return likely ? 0 : -1.5F;
+}
 
 }  // namespace
 
 void mark_headings(std::span<Draft> drafts, const Style& body) {
-  const StatedStyles stated(drafts);
+  const bool stated =
+      std::ranges::count_if(drafts, [](const Draft& draft) { return draft.stated_level > 0; }) >= 3;
   for (size_t index = 0; index < drafts.size(); ++index) {
     Draft& draft = drafts[index];
     if (!has_heading_form(draft)) continue;
-    const float look = prominence(draft.style, body);
+    const float look = prominence(draft.style, body) + underline_points(draft, body);
     const float points = look + wording_points(draft) + placing_points(drafts, index, body) +
-                         stated.points(draft, body);
+                         (stated ? unstated_points(draft, body) : 0);
     if (draft.stated_level > 0) {
       draft.set_kind(BlockKind::heading, "tagged as a heading");
     } else if (points >= heading_points) {

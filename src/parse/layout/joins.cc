@@ -37,11 +37,15 @@ bool is_across_break(const Draft& open, const Draft& next) {
 bool text_continues(const Draft& open, const Draft& next, bool interrupted) {
   const BlockKind kind = open.block.kind;
   if (kind != BlockKind::paragraph && kind != BlockKind::list_item) return false;
-  if (next.block.kind != BlockKind::paragraph || !open.last_line_full) return false;
+  if (next.block.kind != BlockKind::paragraph) return false;
   if (!within(open.style.size, next.style.size, 0.05F) || open.spread || next.spread) return false;
   if (ends_sentence(open.block.text) || next.page() > open.block.places.back().page + 1)
     return false;
   const char32_t first = first_character(next.block.text);
+  if (!open.last_line_full) {  // Ragged text may end a line well short of the edge.
+    return open.line_count > 1 && is_lower(first) && is_lower(last_character(open.block.text)) &&
+           open.style == next.style && is_across_break(open, next);
+  }
   if (is_lower(first)) return interrupted || next.opens_column || is_across_break(open, next);
   return is_across_break(open, next) && !next.first_line_indented && open.line_count > 1 &&
          open.style.font == next.style.font && !open.block.text.ends_with(':');

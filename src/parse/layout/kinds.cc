@@ -12,6 +12,7 @@ constexpr float max_code_columns = 120;
 constexpr float top_margin_share = 0.08F;
 constexpr float footnote_size_share = 0.93F;
 constexpr size_t min_contents_entries = 4;
+constexpr size_t max_bars_tried = 8;
 
 // Code keeps its lines, its blank lines and its spacing.
 std::string code_text(const Sheet& sheet, std::span<const Line> lines) {
@@ -52,6 +53,20 @@ Style common_style(std::span<const Line> lines) {
   return style;
 }
 
+bool is_underlined(const Sheet& sheet, const Line& line) {
+  const float em = line.style.size;
+  const auto bars = std::ranges::subrange(
+      std::ranges::lower_bound(sheet.bars, line.baseline, {}, &Box::y0), sheet.bars.end());
+  for (const Box& bar : std::span(bars).first(std::min(bars.size(), max_bars_tried))) {
+    if (bar.y0 > line.baseline + 0.3F * em) break;
+    if (std::abs(bar.x1 - line.box.x1) < em / 2 && bar.x0 > line.box.x0 - em / 2 &&
+        width(bar) > 0.75F * width(line.box)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void measure(const Sheet& sheet, const Column& column, std::span<const Line> lines, Draft& draft) {
   const Line& first = lines.front();
   const Line& last = lines.back();
@@ -74,6 +89,7 @@ void measure(const Sheet& sheet, const Column& column, std::span<const Line> lin
   draft.last_line_full = column.trail(last) < std::max(2 * last.style.size, width(last.box) / 6) &&
                          width(last.box) > 8 * last.style.size;
   draft.starts_raised = first.starts_raised;
+  draft.underlined = lines.size() == 1 && is_underlined(sheet, first);
   if (first.bulleted) draft.text_indent = draft.indent;
   const TaggedAs tagged = tagged_as(sheet, first);
   draft.stated_level = tagged.heading_level;
@@ -85,7 +101,6 @@ void choose_kind(const Paragraph& paragraph, Draft& draft) {
   const CaptionLabel label = caption_label(text);
   if (ends_with_leader(text)) {
     draft.set_kind(BlockKind::contents, "leader dots and a page number");
-
   } else if (label.set_off) {
     draft.set_kind(BlockKind::caption, "begins with the label of a figure or table");
   } else if (list_marker(text) || paragraph.lines.front().bulleted) {

@@ -18,6 +18,7 @@ constexpr int max_depth = 8;
 constexpr float script_share = 0.87F;  // Of the base's size, below which a symbol is a script.
 constexpr float script_scale = 0.7F;   // TeX's, which is also that of an inline fraction's parts.
 constexpr float axis_em = 0.25F;       // From the baseline up to a fraction's bar.
+constexpr float quad_em = 0.9F;        // The least white that is written out.
 constexpr float max_reach_em = 3;      // From a bar to what it divides.
 
 // A symbol, word, fraction or root.
@@ -148,7 +149,8 @@ class Writer {
     }
     if (count < 2) return std::nullopt;
     const float x1 = symbols[count - 1].x1;
-    const bool spaced = count < symbols.size() && symbols[count].x0 - x1 > 0.3F * first.size;
+    const float after = count < symbols.size() ? symbols[count].x0 - x1 : 0;
+    const bool spaced = after > 0.24F * first.size && after < quad_em * first.size;
     symbols = symbols.subspan(count);
     std::string latex = spaced ? concat("\\text{ ", word, " }") : concat("\\text{", word, "}");
     if (first.face->bold) latex = concat("\\mathbf{", word, "}");
@@ -187,19 +189,26 @@ class Writer {
   static void pair_brackets(std::vector<Node>& nodes, int depth) {
     std::vector<Node> paired;
     std::vector<size_t> open;
-    for (Node& node : nodes) {
-      if (opens(node)) open.push_back(paired.size());
-      if (!closes(node) || open.empty() || open.back() + 1 == paired.size()) {
-        paired.push_back(std::move(node));
-        continue;
-      }
+    const auto can_close = [&] { return !open.empty() && open.back() + 1 < paired.size(); };
+    const auto close = [&](const Node& right) {
       Node& whole = paired[open.back()];
-      whole.latex = write_bracketed(whole, Nodes(paired).subspan(open.back() + 1), node, depth);
-      whole.x1 = node.x1;
+      whole.latex = write_bracketed(whole, Nodes(paired).subspan(open.back() + 1), right, depth);
+      whole.x1 = right.x1;
       whole.code = 0;
       paired.resize(open.back() + 1);
       open.pop_back();
+    };
+    for (Node& node : nodes) {
+      if (opens(node)) open.push_back(paired.size());
+      if (closes(node) && can_close()) {
+        close(node);
+      } else {
+        paired.push_back(std::move(node));
+      }
     }
+    // The brace before a list of cases has no partner.
+    if (can_close() && paired[open.back()].code == '{')
+      close({.latex = ".", .x1 = paired.back().x1});
     nodes = std::move(paired);
   }
 
@@ -263,8 +272,8 @@ class Writer {
         const Node& before = node[-1];
         if (node->x0 < before.x0 - 2 * size || (is_base(before) && starts_row(before, *node))) {
           latex += "\\\\ ";
-        } else if (node->x0 - before.x1 > 0.9F * size && is_base(before)) {
-          latex += "\\quad ";
+        } else if (node->x0 - before.x1 > quad_em * size && is_base(before)) {
+          latex += node->x0 - before.x1 > 2 * quad_em * size ? "\\qquad " : "\\quad ";
         }
       }
       if (!node->hangs) baseline = node->baseline;

@@ -186,7 +186,7 @@ Line spell_line(const Sheet& sheet, std::vector<Word> words) {
   letters.reserve(line.length + line.words.size());
   for (const Word& word : line.words) {
     const bool after_note_mark =
-        line.starts_raised && &word == &line.words[1] && line.prose_length * 2 > line.length;
+        line.starts_raised && &word == &line.words[1] && line.prose_length * 3 > line.length;
     if (after_note_mark || (!letters.empty() && has_space_between(sheet, *(&word - 1), word))) {
       letters.push_back({' '});
     }

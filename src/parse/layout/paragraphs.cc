@@ -14,7 +14,7 @@ constexpr float max_leading_em = 2.6F;  // Double spacing.
 constexpr float paragraph_gap_em = 0.25F;
 constexpr float min_indent_em = 0.6F;
 constexpr int max_tag_depth = 8;
-constexpr int max_dots_tried = 8;
+constexpr size_t max_field_name_bytes = 24;
 
 bool is_formula(const Column& column, const Line& line) {
   if (ends_with_leader(line.text)) return false;
@@ -61,15 +61,12 @@ std::vector<Setting> find_settings(const Column& column) {
 
 bool is_bare_number(const Line& line) { return line.words.size() == 1 && parse_numeral(line.text); }
 
-bool has_dot_before(const Sheet& sheet, const Line& line) {
-  const float em = line.style.size;
-  auto dot = std::ranges::lower_bound(sheet.dots, line.baseline - 0.8F * em, {}, &Box::y0);
-  for (int tried = 0; dot != sheet.dots.end() && tried < max_dots_tried; ++dot, ++tried) {
-    if (middle_y(*dot) > line.baseline) break;
-    const float gap = line.right_to_left ? dot->x0 - line.box.x1 : line.box.x0 - dot->x1;
-    if (gap > 0.2F * em && gap < 2 * em) return true;
-  }
-  return false;
+// "Sort code: 12-34", as in the head of a memo or the foot of an invoice.
+bool is_field(const Line& line) {
+  const std::string_view start = std::string_view(line.text).substr(0, max_field_name_bytes);
+  const size_t colon = start.find(": ");
+  return colon != start.npos && is_upper(first_character(start)) &&
+         std::ranges::count(start.substr(0, colon), ' ') < 3;
 }
 
 // Whether a line goes on with the paragraph that ends just above it.
@@ -110,6 +107,7 @@ class Continuation {
     if (completes_caption()) return true;
     if (starts_item() || is_set_apart() || changes_style()) return false;
     if (is_mid_sentence()) return true;
+    if (std::min(above_.widest_gap, line_.widest_gap) > 6 * em_) return false;  // Rows of a form.
     if (upper.block != lower.block && ends_sentence(above_.text)) return false;
     if (is_centred_pair()) return !ends_sentence(above_.text) || !above_is_short();
     return !changes_indent() && !ended_early();
@@ -122,7 +120,8 @@ class Continuation {
   }
 
   bool is_mid_sentence() const {
-    return is_lower(first_character(line_.text)) && !ends_sentence(above_.text) &&
+    const bool under_title = above_.style.bold && above_.style.size > 1.07F * line_.style.size;
+    return is_lower(first_character(line_.text)) && !ends_sentence(above_.text) && !under_title &&
            !above_is_short();
   }
 
@@ -165,7 +164,9 @@ class Continuation {
     const bool uniform = paragraph_.lines.front().style.font == a.font;
     const bool differs = a.bold != b.bold || (a.color != b.color && has_words) ||
                          (a.font != b.font && has_words && a.italic == b.italic);
-    if (a.bold && !b.bold && uniform && line_.spans.empty()) return true;
+    const bool ends_bold =
+        !above_.spans.empty() && above_.spans.back().end + 1 >= above_.text.size();
+    if (a.bold && !b.bold && uniform && ends_bold && line_.spans.empty()) return true;
     if (a.capitals && !b.capitals && uniform && above_is_short()) return true;
     if (differs || a.italic != b.italic) {
       return (above_is_short() && uniform) || (b.bold && ends_sentence(above_.text));
@@ -185,6 +186,7 @@ class Continuation {
       return sibling || line_.first_gap > 0.7F * em_ || above_is_short() ||
              (after_end && marker.kind != ListMarker::Kind::letter) || above_.text.ends_with(':');
     }
+    if (is_field(line_) && is_field(above_) && paragraph_.lines.size() == 1) return true;
     if (line_.starts_raised && paragraph_.lines.front().starts_raised) return true;
     if (section_number(line_.text).depth > 1 && section_number(above_.text)) return true;
     return after_end && caption_label(line_.text).set_off;
@@ -226,7 +228,8 @@ Column make_column(const Sheet& sheet, std::vector<Run> runs) {
   Mode<int> ends;
   for (Line& line : column.lines) {
     if (line.math_length > 0 && !line.reordered) mark_inline_formulas(sheet, line);
-    line.bulleted = has_dot_before(sheet, line);
+    line.bulleted =
+        sheet.has_dot_before(line.box, line.baseline, line.style.size, line.right_to_left);
     column.left = std::min(column.left, line.box.x0);
     column.right = std::max(column.right, line.box.x1);
     ends.add(static_cast<int>(line.box.x1));

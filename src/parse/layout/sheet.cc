@@ -13,6 +13,7 @@ constexpr float max_letter_gap_em = 0.25F;
 constexpr float max_letter_overlap_em = 0.3F;  // Measured back from the previous glyph's start.
 constexpr float max_baseline_step_em = 0.12F;
 constexpr float default_body_size = 10;
+constexpr int max_dots_tried = 8;
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [name](auto part) { return name.find(part) != name.npos; });
@@ -153,6 +154,16 @@ Box Sheet::to_page(const Box& box) const {
     default:
       return from_page(box);  // No turn and a half turn undo themselves.
   }
+}
+
+bool Sheet::has_dot_before(const Box& box, float baseline, float em, bool right_to_left) const {
+  auto dot = std::ranges::lower_bound(dots, baseline - 0.8F * em, {}, &Box::y0);
+  for (int tried = 0; dot != dots.end() && tried < max_dots_tried; ++dot, ++tried) {
+    if (middle_y(*dot) > baseline) break;
+    const float gap = right_to_left ? dot->x0 - box.x1 : box.x0 - dot->x1;
+    if (gap > 0.2F * em && gap < 2 * em) return true;
+  }
+  return false;
 }
 
 std::vector<Sheet> make_sheets(const PageContent& content) {

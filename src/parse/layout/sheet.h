@@ -53,6 +53,9 @@ struct Sheet {
   Box to_page(const Box& box) const;
   Place place(const Box& box) const { return {content->page.number, to_page(box)}; }
 
+  // Whether a bullet is drawn, as a shape, just before the text in `box`.
+  bool has_dot_before(const Box& box, float baseline, float em, bool right_to_left = false) const;
+
   std::span<const Glyph> glyphs(const Word& word) const {
     return std::span(content->glyphs).subspan(word.begin, word.length());
   }

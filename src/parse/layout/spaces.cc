@@ -8,6 +8,7 @@ namespace {
 
 constexpr float min_word_gap_em = 0.13F;  // Beyond the gaps between the letters around it.
 constexpr float min_mixed_gap_em = 0.2F;  // Between two fonts or sizes, where slants leave gaps.
+constexpr float touching_em = 0.015F;
 constexpr float max_tracking_em = 0.44F;
 constexpr size_t min_tracked_letters = 4;
 
@@ -62,6 +63,19 @@ void close_up_tracked_words(std::span<Glyph> glyphs, std::span<const float> gaps
   }
 }
 
+// Where each letter is placed by itself, PDFium may report spaces in a row that have no width.
+void close_up_touching_letters(std::span<Glyph> glyphs, std::span<const float> gaps) {
+  const auto is_false_space = [&](size_t at) {
+    return glyphs[at].space_before && std::abs(gaps[at]) < touching_em &&
+           glyphs[at].font == glyphs[at - 1].font && is_lower(glyphs[at].code);
+  };
+  for (size_t begin = 1, end = 1; begin < glyphs.size(); begin = end + 1) {
+    for (end = begin; end < glyphs.size() && is_false_space(end);) ++end;
+    if (end - begin < 2) continue;
+    for (Glyph& glyph : glyphs.subspan(begin, end - begin)) glyph.space_before = false;
+  }
+}
+
 }  // namespace
 
 void settle_spaces(std::span<Glyph> glyphs) {
@@ -83,6 +97,7 @@ void settle_spaces(std::span<Glyph> glyphs) {
       glyph.space_before |= gaps[at] - tracking > (plain ? min_word_gap_em : min_mixed_gap_em);
     }
   }
+  close_up_touching_letters(glyphs, gaps);
   close_up_tracked_words(glyphs, gaps);
 }
 

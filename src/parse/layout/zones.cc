@@ -17,6 +17,10 @@ constexpr int max_depth = 24;
 constexpr size_t max_visits_per_item = 48;  // Bounds the time spent on channels that fail.
 constexpr float min_gutter_em = 0.4F;
 constexpr float min_column_em = 3.5F;
+constexpr float max_column_type = 12;  // In points. Columns of larger type are no wider for it.
+constexpr float max_formula_height_em = 14;
+constexpr int min_sure_rows = 12;
+constexpr float line_gap_em = 0.9F;  // The most white between the cores of a paragraph's lines.
 constexpr float min_prose_run_em = 9;
 constexpr float max_overrun_em = 4;
 constexpr int min_justified_rows = 5;
@@ -71,6 +75,23 @@ struct Side {
   }
   bool is_prose(int min_rows) const { return prose_rows >= min_rows && prose_rows * 3 >= rows * 2; }
 };
+
+// A letter's addresses stand left and right, but one below the other.
+bool has_sides_abreast(Items items, float x, float em) {
+  std::array bottoms{-far_away, -far_away};
+  for (const Item& item : items) {
+    const bool left = item.box.x0 < x;
+    if (item.box.y0 - bottoms[!left] < line_gap_em * em) return true;
+    bottoms[left] = std::max(bottoms[left], item.box.y1);
+  }
+  return false;
+}
+
+Box extent(Items items) {
+  Box box = no_box;
+  for (const Item& item : items) box = unite(box, item.box);
+  return box;
+}
 
 std::vector<Band> find_bands(Items items) {
   std::ranges::stable_sort(items, {}, [](const Item& item) { return item.box.y0; });
@@ -219,11 +240,35 @@ class Cutter {
       const bool right_first = reads_right_to_left(beside);
       const auto second = std::ranges::stable_partition(
           beside, [&](const Item& item) { return (item.box.x0 < channel.x) != right_first; });
-      cut({beside.begin(), second.begin()}, depth + 1);
-      cut({second.begin(), second.end()}, depth + 1);
-      return cut(items.subspan(end), depth + 1);
+      return cut_sides({beside.begin(), second.begin()}, second, items.subspan(end), depth + 1);
     }
     add_zone(items, Edge::none);
+  }
+
+  // A paragraph that is set around a box is read to its end before the box.
+  void cut_sides(Items first, Items second, Items below, int depth) {
+    const bool second_flows = flows_around(second, first, below);
+    size_t rest = 0;
+    if (second_flows || flows_around(first, second, below)) {
+      for (float y = below[0].box.y1; rest < below.size(); ++rest) {
+        if (below[rest].box.y0 - y > line_gap_em * em_) break;
+        y = std::max(y, below[rest].box.y1);
+      }
+    }
+    cut(second_flows ? second : first, depth);
+    cut(below.first(rest), depth);
+    cut(second_flows ? first : second, depth);
+    cut(below.subspan(rest), depth);
+  }
+
+  // Whether the sentence that ends `text` goes on in the first line of `below`, under `aside`.
+  bool flows_around(Items text, Items aside, Items below) const {
+    if (text.empty() || below.empty() || !below[0].run || !text.back().run) return false;
+    const Item& next = below[0];
+    return text.back().run->words.back().end == next.drawn() &&
+           next.box.y0 - text.back().box.y1 < line_gap_em * em_ &&
+           is_lower(sheet_.glyphs(next.run->words.front()).front().code) &&
+           width(extent(aside)) < 0.8F * width(extent(text));
   }
 
   // A channel runs on past short lines that belong to the text above or below the columns: the end
@@ -244,7 +289,9 @@ class Cutter {
     if (last == bands.size()) return;
     for (size_t band = last - 1; band + max_trimmed >= last && band > channel.first; --band) {
       if (!one_sided(band) || height(bands[band].box) > 3 * em_) break;
-      if (gap_above(band) > gap_above(last)) channel.last = band;
+      const bool large = height(bands[band].box) > em_ && gap_above(band) > line_gap_em * em_;
+      const bool heads = large && band + 1 == last && gap_above(last) < 3 * em_;
+      if (heads || gap_above(band) > gap_above(last)) channel.last = band;
     }
   }
 
@@ -254,19 +301,23 @@ class Cutter {
     for (const Item& item : items) (item.box.x0 < x ? left : right).add(item);
     const float gap = right.box.x0 - left.box.x1;
     if (overlap_y(left.box, right.box) <= 0 || gap < min_gutter_em * em_) return false;
-    if (std::min(width(left.box), width(right.box)) < min_column_em * em_) return false;
+    const float min_width = min_column_em * std::min(em_, max_column_type);
+    if (std::min(width(left.box), width(right.box)) < min_width) return false;
     if (left.rows == 0 || right.rows == 0) return true;
     const int rows = std::min(left.rows, right.rows);
     const int crossings = count_crossings(items, x);
     if (left.has_inset || right.has_inset) return crossings <= std::max(3, rows) || rows < 3;
+    const bool math = is_mostly_math(items);
+    if (math && height(unite(left.box, right.box)) < max_formula_height_em * em_) return false;
     if (crossings == 1) {
+      // A new column starts higher than the last one ended.
+      if (left.rows > 1 && right.box.y0 > left.last_baseline - em_) return false;
       return std::max(left.rows, right.rows) >= 2 && gap > 0.8F * em_ * (rows == 1 ? 2 : 1) &&
-             !is_mostly_math(items);
+             (!math || rows >= min_sure_rows);
     }
-    if (crossings * 3 <= rows * 2) return true;
+    if (crossings * 3 <= rows * 2) return has_sides_abreast(items, x, em_);
     const int min_rows = gap > 1.5F * em_ ? 3 : 5;
-    return gap > 0.8F * em_ && left.is_prose(min_rows) && right.is_prose(min_rows) &&
-           !is_mostly_math(items);
+    return gap > 0.8F * em_ && left.is_prose(min_rows) && right.is_prose(min_rows) && !math;
   }
 
   // Columns may start afresh under a white strip, as under a pair of figures. They do if all that
@@ -314,9 +365,12 @@ class Cutter {
   }
 
   bool is_mostly_math(Items items) const {
-    return share_of_words(items, [this](const Glyph& glyph) {
-             return sheet_.typefaces[glyph.font].math || is_mathematical(glyph.code);
-           }) > 0.4F;
+    const auto is_math = [this](const Glyph& glyph) {
+      return sheet_.typefaces[glyph.font].math || is_mathematical(glyph.code);
+    };
+    const float figures = share_of_words(
+        items, [&](const Glyph& glyph) { return !is_math(glyph) && !is_letter(glyph.code); });
+    return share_of_words(items, is_math) > 0.4F * (1 - figures / 2);
   }
 
   bool reads_right_to_left(Items items) const {

@@ -31,7 +31,8 @@ bool subdivides(const Grid& grid, size_t below) {
   };
   const auto spans = [](const Phrase& phrase) { return phrase.last_column > phrase.first_column; };
   return std::ranges::any_of(grid.lines[below - 1].phrases, spans) ||
-         std::ranges::any_of(line.phrases, parted_here_only);
+         (grid.lines[below - 1].phrases.size() < grid.columns.size() &&
+          std::ranges::any_of(line.phrases, parted_here_only));
 }
 
 size_t count_unruled_header_lines(const Grid& grid, size_t first_record) {

@@ -152,6 +152,21 @@ bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census) {
   return wordy == std::ssize(census.columns) || (wordy >= 2 && census.all.is_wordy());
 }
 
+bool is_outline(const Sheet& sheet, const Grid& grid, const Census& census) {
+  if (grid.is_walled() || census.has_table_caption() || grid.evidence == Evidence::tags)
+    return false;
+  const auto is_item = [&sheet](const TextLine& line) {
+    const Phrase& first = line.phrases.front();
+    const bool typed = list_marker(spell_word(sheet, first.words.front()) + " item").kind ==
+                       ListMarker::Kind::bullet;
+    return line.has_label() && !line.has_values() &&
+           (typed || sheet.has_dot_before(first.box, first.baseline, first.size));
+  };
+  const auto items = std::ranges::count_if(grid.lines, is_item);
+  const bool ruled_list = grid.count_ruled_above(grid.header_lines) > 0 && grid.columns.size() > 2;
+  return items >= 2 && items * 6 >= std::ssize(grid.lines) && !ruled_list;
+}
+
 bool is_code(const Sheet& sheet, const Census& census) {
   if (census.monospace_share < 0.85F) return false;
   const auto is_typeset = [&sheet](const Word& word) { return !sheet.typeface(word).monospace; };

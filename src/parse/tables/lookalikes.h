@@ -14,6 +14,9 @@ bool has_running_head(const Sheet& sheet, const Grid& grid);
 // Columns of running text.
 bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census);
 
+// Bulleted lists, side by side on a slide or among the dated entries of a CV.
+bool is_outline(const Sheet& sheet, const Grid& grid, const Census& census);
+
 // Typewriter type is a program or its output, unless the whole page is typewritten.
 bool is_code(const Sheet& sheet, const Census& census);
 

@@ -48,6 +48,28 @@ bool are_drawn_in_turn(const Grid& grid, const DrawingOrder& order, std::span<co
          (several >= 3 || (full == 2 && !grid.is_walled()));
 }
 
+// Whether `rows` each have a label and more, and a blank line right across parts them.
+bool are_set_apart(const Grid& grid, std::span<const Row> rows) {
+  const auto has_more = [](const TextLine& line) { return line.phrases.back().first_column > 0; };
+  return std::ranges::all_of(rows, [&](const Row& row) {
+    const std::span<const TextLine> lines = lines_of(grid, row);
+    const bool apart =
+        &row == rows.data() || lines[0].box.y0 - grid.lines[row.begin - 1].box.y1 > lines[0].size;
+    return apart && std::ranges::any_of(lines, &TextLine::has_label) &&
+           std::ranges::any_of(lines, has_more);
+  });
+}
+
+// Whether a phrase of `wide` stands over or under two of `narrow`.
+bool bridges(const TextLine& wide, const TextLine& narrow) {
+  return std::ranges::any_of(wide.phrases, [&narrow](const Phrase& phrase) {
+    const auto first =
+        std::ranges::lower_bound(narrow.phrases, phrase.first_column, {}, &Phrase::first_column);
+    return narrow.phrases.end() - first >= 2 && first[1].first_column <= phrase.last_column &&
+           first[1].first_column > first->last_column;
+  });
+}
+
 // A heading goes on downwards for as long as it stays over the same columns.
 void add_header_rows(const Grid& grid, std::vector<Row>& rows) {
   OpenRow open(grid.columns.size());
@@ -67,10 +89,15 @@ void add_header_rows(const Grid& grid, std::vector<Row>& rows) {
   }
 }
 
-std::vector<Row> find_ruled_bands(const Grid& grid) {
+// A row cannot go on past a ruling, or past a line that would melt its cells into one.
+std::vector<Row> find_bands(const Grid& grid) {
+  const auto is_parted_above = [&grid](size_t line) {
+    return grid.count_ruled_above(line) > 0 || bridges(grid.lines[line - 1], grid.lines[line]) ||
+           bridges(grid.lines[line], grid.lines[line - 1]);
+  };
   std::vector<Row> bands;
   for (size_t line = grid.header_lines; line < grid.lines.size(); ++line) {
-    if (bands.empty() || grid.count_ruled_above(line) > 0) bands.push_back({line, line});
+    if (bands.empty() || is_parted_above(line)) bands.push_back({line, line});
     ++bands.back().end;
   }
   return bands;
@@ -88,7 +115,7 @@ bool rules_its_rows(const Grid& grid, std::span<const Row> bands) {
 std::vector<Row> find_rows(const Grid& grid) {
   std::vector<Row> rows;
   add_header_rows(grid, rows);
-  const std::vector<Row> bands = find_ruled_bands(grid);
+  const std::vector<Row> bands = find_bands(grid);
   const bool ruled = rules_its_rows(grid, bands);
   const size_t too_many_for_one = std::max<size_t>(grid.is_walled() ? 10 : 4, 2 * bands.size() + 1);
   const DrawingOrder order = find_drawing_order(grid.lines, grid.header_lines);
@@ -96,7 +123,8 @@ std::vector<Row> find_rows(const Grid& grid) {
   for (const Row& band : bands) {
     const std::vector<Row> parts = splitter.split(band);
     if (!ruled || parts.size() >= too_many_for_one || are_records(grid, parts) ||
-        are_full_lines(grid, parts) || are_drawn_in_turn(grid, order, parts)) {
+        are_full_lines(grid, parts) || are_drawn_in_turn(grid, order, parts) ||
+        (bands.size() == 1 && are_set_apart(grid, parts))) {
       rows.insert(rows.end(), parts.begin(), parts.end());
     } else {
       rows.push_back(band);

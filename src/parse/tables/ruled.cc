@@ -105,6 +105,10 @@ Filling classify_open(Survey& survey, const Box& band, std::span<const TextLine>
       holds_ruled_table(survey.rulings(), band, lines)) {
     return Filling::foreign;
   }
+  const TextLine& last = lines.back();
+  if (lines.size() > 2 && last.phrases.size() == 1 && last.size > 1.12F * em) {
+    return Filling::foreign;  // The rulings underline the headings of sections.
+  }
   if (has_columns(lines)) return Filling::cells;
   return lines.size() <= 2 && white < 1.3F * em ? Filling::heading : Filling::foreign;
 }

@@ -37,9 +37,10 @@ std::vector<float> find_row_borders(const Grid& grid) {
   for (const Row& row : std::span(grid.rows).subspan(1)) {
     const std::span<const Ruling> rulings = grid.rulings_above(row.begin);
     const float between = (grid.lines[row.begin - 1].box.y1 + grid.lines[row.begin].box.y0) / 2;
-    borders.push_back(rulings.empty() ? between : rulings.front().at);
+    // Lines in types of very different sizes may overlap.
+    borders.push_back(std::max(borders.back(), rulings.empty() ? between : rulings.front().at));
   }
-  borders.push_back(grid.box.y1);
+  borders.push_back(std::max(borders.back(), grid.box.y1));
   return borders;
 }
 

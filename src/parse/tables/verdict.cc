@@ -59,6 +59,11 @@ bool is_tagged_table(const Sheet& sheet, const Grid& grid, const Census& census)
          !is_other_text(sheet, grid, census);
 }
 
+bool is_bill_for_one_item(const Sheet& sheet, const Grid& grid, const Census& census) {
+  return grid.columns.size() >= 3 && census.filled_share > 0.9F && census.all.numbers >= 2 &&
+         (has_ruled_header(sheet, grid) || has_bold_header(grid));
+}
+
 bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census) {
   if (census.full_rows < 2 || census.filled_share < 0.5F ||
       census.all.aligned * 10 < census.all.cells * 6) {
@@ -70,18 +75,19 @@ bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census
   if (census.has_table_caption()) {
     return (census.full_rows >= 3 || numeric >= 2) && !is_list(sheet, grid, census);
   }
-  if (census.full_rows < 3 || census.math_share > 0.2F || is_other_text(sheet, grid, census) ||
-      is_listing(sheet, grid)) {
+  if (census.math_share > 0.2F || is_other_text(sheet, grid, census) || is_listing(sheet, grid)) {
     return false;
   }
+  if (census.full_rows < 3) return is_bill_for_one_item(sheet, grid, census);
   if (numeric >= 2) return true;
   if (census.filled_share <= 0.7F) return false;
   if (has_ruled_header(sheet, grid)) return true;
   if (numeric == 1) return census.full_rows >= 4;
   // Words alone could be the names and addresses of authors, which are centred.
   const bool flush = census.all.flush * 10 > census.all.cells * 7;
+  const bool keyed = census.columns.front().is_numeric();  // By times or dates.
   return census.filled_share > 0.8F && census.full_rows >= (flush ? 4 : 8) &&
-         (has_bold_header(grid) || (grid.columns.size() >= 3 && census.full_rows >= 5));
+         (has_bold_header(grid) || (grid.columns.size() >= 3 && (keyed || census.full_rows >= 5)));
 }
 
 }  // namespace
@@ -90,7 +96,9 @@ bool is_table(Survey& survey, const Grid& grid) {
   if (grid.rows.size() < 2) return false;
   const Sheet& sheet = survey.sheet();
   const Census census = take_census(survey, grid);
-  if (is_prose(sheet, grid, census) || is_chart(survey, grid, census)) return false;
+  if (is_prose(sheet, grid, census) || is_chart(survey, grid, census) ||
+      is_outline(sheet, grid, census))
+    return false;
   switch (grid.evidence) {
     case Evidence::rulings:
       return is_ruled_table(sheet, grid, census);

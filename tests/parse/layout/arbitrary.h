@@ -5,8 +5,10 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 
+#include "parse/layout/geometry.h"
 #include "parse/layout/glyphs.h"
 #include "parse/layout/typesetter.h"
 
@@ -62,6 +64,27 @@ class ArbitraryDocument {
     pages.back().content.rules.push_back({drawn});
   }
 
+  // Chance alone would seldom put phrases in rows and columns.
+  void add_grid() {
+    Typesetter& page = pages.back();
+    const Box corner = box();
+    const int rows = 2 + next() % 6;
+    const int columns = 2 + next() % 4;
+    const float pitch = 40 + next() % 64;
+    const float right = corner.x0 + columns * pitch;
+    const uint8_t rulings = next();
+    for (int row = 0; row <= rows; ++row) {
+      const float y = corner.y0 + 16 * row;
+      if ((rulings >> row & 1) != 0 || rulings > 160)
+        page.content.rules.push_back({{corner.x0, y, right, y + 0.5F}});
+      for (int column = 0; column <= columns && row < rows; ++column) {
+        const float x = corner.x0 + column * pitch;
+        if (rulings > 128) page.content.rules.push_back({{x, y, x + 0.5F, y + 16}});
+        if (column < columns) page.at(x + 3, y + 12, next() % 2 == 0 ? "3.50" : phrase(), type_);
+      }
+    }
+  }
+
   void disturb_last_glyphs() {
     std::vector<Glyph>& glyphs = pages.back().content.glyphs;
     const size_t count = std::min<size_t>(next() % 16, glyphs.size());
@@ -108,6 +131,7 @@ class ArbitraryDocument {
       case 10:
         if (command < 64) add_page();
         if (command > 224) page.turn();
+        if (command >= 64 && command < 160) add_grid();
         break;
       default:
         page.then(phrase(), type_);
@@ -118,11 +142,23 @@ class ArbitraryDocument {
   Type type_;
 };
 
-// Line-end hyphens may go, as may the leader dots and typed rules of a table, and a bracket in
-// right-to-left text may turn.
+// A bracket in right-to-left text may turn.
 inline void tally(std::map<char32_t, int>& counts, char32_t code, int step) {
-  if (code == ' ' || code == '\n' || code == '.' || code == '=' || is_hyphen(code)) return;
+  if (code == ' ' || code == '\n') return;
   counts[std::min<char32_t>(code, u_charMirror(code))] += step;
+}
+
+inline bool has_orderly_cells(const Block& table) {
+  std::set<std::pair<int, int>> slots;
+  for (const Cell& cell : table.cells) {
+    if (cell.text.empty() || width(cell.box) < 0 || height(cell.box) < 0) return false;
+    for (int slot = 0; slot < cell.row_span * cell.column_span; ++slot) {
+      const int row = cell.row + slot / cell.column_span;
+      if (!slots.emplace(row, cell.column + slot % cell.column_span).second) return false;
+    }
+  }
+  return std::ranges::is_sorted(table.cells, {},
+                                [](const Cell& cell) { return std::pair(cell.row, cell.column); });
 }
 
 inline std::string block_fault(const Block& block, std::span<const Block> blocks) {
@@ -142,6 +178,7 @@ inline std::string block_fault(const Block& block, std::span<const Block> blocks
       }
     }
   }
+  if (!has_orderly_cells(block)) return "cells overlap or are out of order";
   if (block.places.empty() || !std::ranges::is_sorted(block.places, {}, &Place::begin) ||
       !is_boundary(block.places.back().begin)) {
     return "places are missing or out of order";
@@ -171,11 +208,20 @@ inline std::string find_fault(const ArbitraryDocument& document) {
     for (const Cell& cell : block.cells) all += cell.text;
     for (std::string_view rest = all; !rest.empty();) tally(counts, take_first(rest), -1);
   }
+  const bool has_table = std::ranges::count(blocks, BlockKind::table, &Block::kind) > 0;
   for (const auto& [code, count] : counts) {
-    if (count == 0) continue;
+    // Line-end hyphens may go, as may the leader dots and typed rules of a table.
+    const bool may_go = is_hyphen(code) || (has_table && is_one_of(code, U".="));
+    if (count == 0 || (count > 0 && may_go)) continue;
     std::string fault = count > 0 ? "lost: " : "repeated: ";
     append_utf8(fault, code);
     return fault;
+  }
+  // Joined tables lose their repeated headers, so their characters are not counted.
+  if (!has_table || document.pages.size() == 1) return "";
+  const std::vector<Block> joined = lay_out(document.pages, document.outline, true);
+  for (const Block& block : joined) {
+    if (std::string fault = block_fault(block, joined); !fault.empty()) return fault;
   }
   return "";
 }

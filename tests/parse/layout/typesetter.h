@@ -83,11 +83,12 @@ class Typesetter {
 };
 
 inline std::vector<Block> lay_out(const std::vector<Typesetter>& pages,
-                                  const std::vector<OutlineEntry>& outline = {}) {
+                                  const std::vector<OutlineEntry>& outline = {},
+                                  bool merge_tables = false) {
   std::vector<PageLayout> layouts;
   layouts.reserve(pages.size());
   for (const Typesetter& page : pages) layouts.push_back(analyse_page(page.content));
-  return assemble(std::move(layouts), outline, {.merge_tables = false});
+  return assemble(std::move(layouts), outline, {.merge_tables = merge_tables});
 }
 
 }  // namespace octavo::parsing

@@ -3,9 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <random>
-#include <set>
 
-#include "parse/layout/typesetter.h"
+#include "parse/layout/arbitrary.h"
 
 namespace octavo::parsing {
 namespace {
@@ -97,10 +96,7 @@ std::string describe(const Block& table) {
 }
 
 std::vector<Block> blocks_of(const std::vector<Drawing>& pages, bool merge_tables = true) {
-  std::vector<PageLayout> layouts;
-  layouts.reserve(pages.size());
-  for (const Drawing& page : pages) layouts.push_back(analyse_page(page.content));
-  return assemble(std::move(layouts), {}, {.merge_tables = merge_tables});
+  return lay_out({pages.begin(), pages.end()}, {}, merge_tables);
 }
 
 Strings tables_of(const std::vector<Drawing>& pages, bool merge_tables = true) {
@@ -208,6 +204,15 @@ TEST(Tables, ShadingStandsForRulings) {
               ElementsAre("*Term|*Meaning/Lease|A claim. It expires./Shard|One log."));
 }
 
+TEST(Tables, ASolidHeaderOverWalledCellsIsOneRow) {
+  Drawing page;
+  page.table({{"Port", "Ship", "Flag"}, {"Ayr", "Tern", "Red"}, {"Wick", "Gull", "Blue"}},
+             Ruled::between_rows);
+  for (const float x : {100, 220, 300, 380}) page.down(x, 218, 254);
+  EXPECT_THAT(tables_of({page.shade({100, 200, 380, 218})}),
+              ElementsAre("*Port|*Ship|*Flag/Ayr|Tern|Red/Wick|Gull|Blue"));
+}
+
 TEST(Tables, AccountsKeepTheirLabelsAndCurrencySigns) {
   Drawing page;
   page.at(320, 200, "2022").at(400, 200, "2023");
@@ -266,6 +271,31 @@ TEST(Tables, AFormToFillInIsATable) {
               ElementsAre("*Trial|*Mass|*Volume/First/Second/Third"));
 }
 
+TEST(Tables, ABillMayHaveOneItem) {
+  Drawing page;
+  page.table({fruit[0], fruit[1]}, Ruled::nowhere).across(100, 380, 218);
+  EXPECT_THAT(tables_of({page}), ElementsAre("*Fruit|*Crates|*Price/Apples|120|3.50"));
+}
+
+TEST(Tables, ATimetableNeedsNoRulings) {
+  const Rows rows = {{"09:00", "Welcome", "Ada"},
+                     {"09:30", "Wall", "Tom"},
+                     {"10:15", "Budget", "Maria"},
+                     {"11:00", "Close", "All"}};
+  EXPECT_THAT(tables_of({Drawing().table(rows, Ruled::nowhere)}),
+              ElementsAre(testing::EndsWith("/11:00|Close|All")));
+}
+
+TEST(Tables, BlankLinesPartTheRowsBetweenWalls) {
+  const Rows rows = {
+      {"Term", "Meaning"}, {"Lease", "A claim that\nexpires"}, {"Shard", "One log of\ntasks"}};
+  Drawing page;
+  page.table(rows, Ruled::at_ends_and_header, {100, 220, 380}, 200, 12);
+  for (const float x : {100, 220, 380}) page.down(x, 200, 296);
+  EXPECT_THAT(tables_of({page}),
+              ElementsAre("*Term|*Meaning/Lease|A claim that expires/Shard|One log of tasks"));
+}
+
 TEST(Tables, CellsHaveTheBoxesThatTheirRulingsDraw) {
   const std::vector<Block> blocks = blocks_of({Drawing(3).table(fruit, Ruled::everywhere)});
   ASSERT_EQ(blocks.size(), 1);
@@ -291,6 +321,24 @@ TEST(NotTables, ListsAndContents) {
   EXPECT_THAT(tables_of({Drawing().table(list, Ruled::nowhere, {100, 130, 300})}), IsEmpty());
   EXPECT_THAT(tables_of({Drawing().table(contents, Ruled::nowhere, {100, 130, 300, 330})}),
               IsEmpty());
+}
+
+TEST(NotTables, BulletedListsSideBySide) {
+  Drawing page;
+  page.at(100, 200, "Repair", bold).at(100, 212, "• Cheap\n• Quick\n• Brief");
+  page.at(250, 200, "Rebuild", bold).at(250, 212, "• Dear\n• Slow\n• Lasting");
+  EXPECT_THAT(tables_of({page}), IsEmpty());
+}
+
+TEST(NotTables, TheRuledSectionsOfACv) {
+  Drawing page;
+  for (const float y : {200, 280, 360}) {
+    page.across(100, 450, y + 4).at(100, y, "Experience", {13, Face::bold});
+    page.at(100, y + 20, "Engineer", bold).at(400, y + 20, "Since 2020");
+    page.at(100, y + 34, "Portworks").at(420, y + 34, "Bergen");
+    page.at(100, y + 48, "Built a long breakwater.");
+  }
+  EXPECT_THAT(tables_of({page}), IsEmpty());
 }
 
 TEST(NotTables, AnIndex) {
@@ -416,19 +464,6 @@ Drawing damaged_table(std::mt19937& random) {
     page.shade({x, y, x + below(99), y + below(30)}).at(x, y, texts[below(texts.size())]);
   }
   return page;
-}
-
-bool has_orderly_cells(const Block& table) {
-  std::set<std::pair<int, int>> slots;
-  for (const Cell& cell : table.cells) {
-    if (cell.text.empty() || width(cell.box) <= 0 || height(cell.box) < 0) return false;
-    for (int slot = 0; slot < cell.row_span * cell.column_span; ++slot) {
-      const int row = cell.row + slot / cell.column_span;
-      if (!slots.emplace(row, cell.column + slot % cell.column_span).second) return false;
-    }
-  }
-  return std::ranges::is_sorted(table.cells, {},
-                                [](const Cell& cell) { return std::pair(cell.row, cell.column); });
 }
 
 // Each character of the page is in a cell or still on a sheet, once. Returns the number of tables.
