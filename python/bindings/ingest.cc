@@ -158,7 +158,7 @@ NB_MODULE(ingest, module) {
              "parsing"_a, "cluster"_a.none(), "as_command"_a);
   module.def("option_specs", &option_specs);
   module.def("start_trace", &octavo::start_trace);
-  module.def("write_trace", &octavo::write_trace);
+  module.def("finish_trace", &octavo::finish_trace);
   module.def("gpu_count", [] { return octavo::attention::hardware().gpus.size(); });
   module.def("load_model", &load_model, nb::call_guard<nb::gil_scoped_release>{});
   nb::class_<WorkerModel>{module, "WorkerModel"}.def("work_on", &work_on);

@@ -62,12 +62,12 @@ def run(arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if asked.trace:
-            _native.start_trace()
+            _native.start_trace(asked.trace)
         try:
             return _ingest(asked)
         finally:
             if asked.trace:
-                _native.write_trace(asked.trace)
+                _native.finish_trace()
     except Error as error:
         print(f"octavo: {error}", file=sys.stderr)
         return 2 if error.code == "invalid_argument" else 1

@@ -26,12 +26,13 @@ int status_of(Work work) {
 
 int invoke(const Invocation& invocation) {
   const std::stop_token stop = stop_on_signals();
-  if (!invocation.trace.empty()) start_trace();
+  if (!invocation.trace.empty()) start_trace(invocation.trace);
   const int status = status_of([&] {
     const TraceSpan span{"command"};
+    set_default_trace(span.context());
     return std::visit([&](const auto& command) { return run(command, stop); }, invocation.command);
   });
-  if (!invocation.trace.empty()) write_trace(invocation.trace);
+  finish_trace();
   return status;
 }
 

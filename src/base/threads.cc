@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/trace.h"
 
 namespace octavo {
 namespace {
@@ -36,6 +37,7 @@ struct Loop {
   const std::function<void(size_t, int)>& body;
   const size_t count;
   const int lanes;
+  const TraceContext trace = current_trace();
   std::atomic<size_t> next_index{0};
   std::atomic_flag failed{};
   std::exception_ptr error{};
@@ -43,6 +45,7 @@ struct Loop {
   int helpers_inside = 0;
 
   void run(int lane) noexcept {
+    const TraceScope scope{trace};
     try {
       for (size_t index = next_index++; index < count; index = next_index++) body(index, lane);
     } catch (...) {

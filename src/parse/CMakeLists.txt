@@ -14,6 +14,7 @@ octavo_library(parse
   render/json.cc
   render/markdown.cc
   render/markup.cc
+  turns.cc
 )
 target_link_libraries(octavo_parse PRIVATE octavo::base)
 

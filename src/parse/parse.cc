@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/trace.h"
+#include "parse/hosting.h"
 #include "parse/layout/layout.h"
 #include "parse/options.h"
 #include "parse/page_selection.h"
@@ -30,10 +31,7 @@ File open_seekable(const fs::path& path, const ParseLimits& limits) {
   const fs::file_type type = fs::status(path, failure).type();
   if (type == fs::file_type::directory) throw Error{Code::io, "this is a folder, not a PDF"};
   File file{path, File::Mode::read};
-  if (type == fs::file_type::regular) {
-    check_size(file.size_bytes(), limits);
-    return file;
-  }
+  if (type == fs::file_type::regular) return file;
   File copy = memory_file();
   std::string piece(1 << 16, '\0');
   while (const size_t got = file.read(piece.data(), piece.size())) {
@@ -96,10 +94,26 @@ void render_figures(FileReader& reader, Document& document) {
   });
 }
 
-Document parse_file(const File& file, const ParseOptions& options, const std::stop_token& stop) {
+Document page_alone(const Document& whole, const PageLayout& layout, std::vector<Warning> warnings,
+                    std::vector<OutlineEntry> outline) {
+  std::erase_if(outline,
+                [&](const OutlineEntry& entry) { return entry.page != layout.page.number; });
+  return {.page_count = whole.page_count,
+          .metadata = whole.metadata,
+          .options = whole.options,
+          .pages = {layout.page},
+          .blocks = assemble({layout}, outline, {}),
+          .warnings = std::move(warnings)};
+}
+
+}  // namespace
+
+Document parsing::parse_hosted(const File& file, const ParseOptions& options,
+                               const Hosting& hosting, const std::stop_token& stop) {
+  check_size(file.size_bytes(), options.limits);
   TraceSpan span{"parse"};
   const PageSelection selection{options.pages};
-  FileReader reader{file, options, stop};
+  FileReader reader{file, options, hosting.sharing, stop};
   const FileSummary& summary = reader.summary();
 
   Document document{.page_count = summary.page_count, .warnings = summary.warnings};
@@ -115,8 +129,12 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
   reader.read_pages(jobs, [&](size_t index, PageReading reading) {
     document.pages[index] = reading.content.page;
     {
-      const TraceSpan layout_span{"parse.layout", 1};
+      TraceSpan layout_span{"parse.layout"};
+      layout_span.set("page", jobs[index].number);
       layouts[index] = analyse_page(std::move(reading.content));
+    }
+    if (hosting.on_page) {
+      hosting.on_page(page_alone(document, layouts[index], reading.warnings, summary.outline));
     }
     const std::lock_guard lock{mutex};
     std::ranges::move(reading.warnings, std::back_inserter(document.warnings));
@@ -133,11 +151,9 @@ Document parse_file(const File& file, const ParseOptions& options, const std::st
   return document;
 }
 
-}  // namespace
-
 Document parse(const fs::path& path, const ParseOptions& options, const std::stop_token& stop) {
   check_options(options);
-  return parse_file(open_seekable(path, options.limits), options, stop);
+  return parse_hosted(open_seekable(path, options.limits), options, {}, stop);
 }
 
 Document parse_bytes(std::string_view pdf, const ParseOptions& options,
@@ -146,7 +162,7 @@ Document parse_bytes(std::string_view pdf, const ParseOptions& options,
   check_size(pdf.size(), options.limits);
   File file = memory_file();
   file.write(pdf);
-  return parse_file(file, options, stop);
+  return parse_hosted(file, options, {}, stop);
 }
 
 }  // namespace octavo

@@ -108,6 +108,16 @@ void Worker::send(const Request& request, int attached) {
 
 Reply Worker::next_reply() {
   waited_ = {};
+  Reply reply = next_message();
+  if (auto* spans = std::get_if<Spans>(&reply)) {
+    for (SpanRecord& span : spans->records) record_span(std::move(span));
+    reply = next_message();
+  }
+  --replies_owed_;
+  return reply;
+}
+
+Reply Worker::next_message() {
   wire::Length length = 0;
   receive_exactly(reinterpret_cast<char*>(&length), sizeof length);
   if (length / bytes_per_mb > static_cast<wire::Length>(limits_.worker_memory_mb)) {
@@ -115,9 +125,7 @@ Reply Worker::next_reply() {
   }
   const auto body = std::make_unique_for_overwrite<char[]>(length);
   receive_exactly(body.get(), length);
-  auto reply = wire::Reader::message<Reply>({body.get(), length});
-  --replies_owed_;
-  return reply;
+  return wire::Reader::message<Reply>({body.get(), length});
 }
 
 void Worker::receive_exactly(char* buffer, size_t size_bytes) {

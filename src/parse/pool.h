@@ -32,6 +32,7 @@ class Worker {
 
  private:
   Reply next_reply();
+  Reply next_message();
   void receive_exactly(char* buffer, size_t size_bytes);
   void check_limits();
 

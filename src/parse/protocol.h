@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/trace.h"
 #include "octavo/parse.h"
 #include "parse/content.h"
 
@@ -19,6 +20,7 @@ struct OpenFile {
   std::string ocr_lang;
   ParseLimits limits;
   bool wants_outline = false;
+  TraceContext trace;  // For the spans of all that is asked of this file.
 };
 
 struct PageJob {
@@ -59,8 +61,13 @@ struct Refusal {
   std::string remedy;
 };
 
+// Comes before a reply, when the work on it was traced.
+struct Spans {
+  std::vector<SpanRecord> records;
+};
+
 using Request = std::variant<OpenFile, ReadPages, CloseFile>;
-using Reply = std::variant<Refusal, FileSummary, PageReading>;
+using Reply = std::variant<Refusal, FileSummary, PageReading, Spans>;
 
 // A structured binding fails to compile when its struct gains a field, so none is forgotten.
 #define OCTAVO_MEMBERS(Type, ...)  \
@@ -68,12 +75,13 @@ using Reply = std::variant<Refusal, FileSummary, PageReading>;
     auto& [__VA_ARGS__] = all;     \
     return std::tie(__VA_ARGS__);  \
   }
-OCTAVO_MEMBERS(OpenFile, password, ocr, ocr_lang, limits, wants_outline)
+OCTAVO_MEMBERS(OpenFile, password, ocr, ocr_lang, limits, wants_outline, trace)
 OCTAVO_MEMBERS(ReadPages, jobs)
 OCTAVO_MEMBERS(PageJob, number, figures)
 OCTAVO_MEMBERS(MetadataEntry, name, value)
 OCTAVO_MEMBERS(FileSummary, page_count, metadata, outline, warnings)
 OCTAVO_MEMBERS(PageReading, content, figures, warnings)
+OCTAVO_MEMBERS(Spans, records)
 OCTAVO_MEMBERS(Refusal, code, cause, remedy)
 OCTAVO_MEMBERS(PageContent, page, glyphs, fonts, rules, shapes, links, tags)
 OCTAVO_MEMBERS(Font, name, bold, italic, monospace)
@@ -85,6 +93,8 @@ OCTAVO_MEMBERS(OutlineEntry, title, level, page)
 
 namespace octavo {
 OCTAVO_MEMBERS(Warning, page, code, message)
+OCTAVO_MEMBERS(SpanRecord, name, context, parent, start_ns, end_ns, process, thread, attributes)
+OCTAVO_MEMBERS(SpanAttribute, key, text, number)
 }  // namespace octavo
 
 #undef OCTAVO_MEMBERS

@@ -14,7 +14,8 @@ namespace {
 // Another worker must open the file and load its fonts anew, which a short file does not repay.
 constexpr std::chrono::milliseconds help_after{20};
 constexpr size_t max_range_pages = 16;
-constexpr size_t ranges_per_worker = 4;  // Of what remains, so that workers finish together.
+constexpr size_t max_shared_range_pages = 4;  // A turn can end only between ranges.
+constexpr size_t ranges_per_worker = 4;       // Of what remains, so that workers finish together.
 
 // Indices into the list of jobs.
 struct Range {
@@ -43,7 +44,8 @@ bool worth_retrying(const WorkerLost& loss) { return loss.reason() != WorkerLost
 
 // Throws what ends the whole call, such as a missing OCR language.
 PageReading receive_page(Worker& worker, const PageJob& job) {
-  const TraceSpan span{"parse.read_page", 1};
+  TraceSpan span{"parse.receive"};
+  span.set("page", job.number);
   try {
     return worker.receive<PageReading>();
   } catch (const WorkerLost&) {
@@ -60,22 +62,27 @@ PageReading receive_page(Worker& worker, const PageJob& job) {
 // The pages that no worker has been given yet.
 class FileReader::Backlog {
  public:
-  Backlog(std::span<const PageJob> jobs, size_t workers) : jobs_(jobs), workers_(workers) {}
+  Backlog(std::span<const PageJob> jobs, size_t workers, size_t max_range)
+      : jobs_(jobs), workers_(workers), max_range_(max_range) {}
 
   Range take() {
     const std::lock_guard lock{mutex_};
     const size_t left = jobs_.size() - taken_;
-    const size_t share =
-        std::clamp<size_t>(left / (ranges_per_worker * workers_), 1, max_range_pages);
+    const size_t share = std::clamp<size_t>(left / (ranges_per_worker * workers_), 1, max_range_);
     const size_t first = std::exchange(taken_, taken_ + std::min(share, left));
-    if (taken_ == jobs_.size()) drained_.notify_all();
+    if (taken_ == jobs_.size()) close();
     return {first, taken_};
   }
+
+  // Ends the waits of threads that have no pages in hand.
+  void close() { closed_.request_stop(); }
+  std::stop_token closed() const { return closed_.get_token(); }
 
   // Waits until it is clear whether another worker would be of use.
   bool needs_help() {
     std::unique_lock lock{mutex_};
-    return !drained_.wait_until(lock, help_at_, [&] { return taken_ == jobs_.size(); });
+    std::condition_variable_any{}.wait_until(lock, closed(), help_at_, [] { return false; });
+    return !closed_.stop_requested();
   }
 
   const PageJob& job(size_t index) const { return jobs_[index]; }
@@ -87,17 +94,26 @@ class FileReader::Backlog {
  private:
   std::span<const PageJob> jobs_;
   size_t workers_;
+  size_t max_range_;
   std::chrono::steady_clock::time_point help_at_ = std::chrono::steady_clock::now() + help_after;
   std::mutex mutex_;
-  std::condition_variable drained_;
+  std::stop_source closed_;
   size_t taken_ = 0;
 };
 
-FileReader::FileReader(const File& file, const ParseOptions& options, const std::stop_token& stop)
+FileReader::FileReader(const File& file, const ParseOptions& options, Sharing* sharing,
+                       const std::stop_token& stop)
     : file_(file),
       options_(options),
-      forward_stop_(stop, [this] { abandon_.request_stop(); }),
-      summary_(open(first_worker_, true)) {}
+      sharing_(sharing),
+      forward_stop_(stop, [this] { abandon_.request_stop(); }) {
+  if (sharing != nullptr) {
+    const TraceSpan span{"parse.wait"};
+    first_lane_.turn = sharing->quick.take(stop);
+    throw_if_stopped(stop);
+  }
+  summary_ = open(first_lane_.worker, true);
+}
 
 FileSummary FileReader::open(std::unique_ptr<Worker>& worker, bool wants_outline) const {
   const TraceSpan span{"parse.open"};
@@ -105,7 +121,7 @@ FileSummary FileReader::open(std::unique_ptr<Worker>& worker, bool wants_outline
     worker.reset();
     worker = std::make_unique<Worker>(options_.limits, abandon_.get_token());
     worker->send(OpenFile{options_.password, options_.ocr, options_.ocr_lang, options_.limits,
-                          wants_outline},
+                          wants_outline, trace_},
                  file_.descriptor());
     try {
       return worker->receive<FileSummary>();
@@ -118,13 +134,15 @@ FileSummary FileReader::open(std::unique_ptr<Worker>& worker, bool wants_outline
 void FileReader::read_pages(std::span<const PageJob> jobs, const TakePage& take) {
   const size_t workers = std::min<size_t>(thread_budget(options_.jobs), jobs.size());
   if (workers == 0) return;
-  Backlog backlog{jobs, workers};
+  if (sharing_ != nullptr && jobs.size() > Sharing::max_quick_pages) leave_quick_turn();
+  Backlog backlog{jobs, workers, sharing_ != nullptr ? max_shared_range_pages : max_range_pages};
+  const std::stop_callback close_backlog{abandon_.get_token(), [&] { backlog.close(); }};
   std::exception_ptr first_failure;
   parallel_for(workers, static_cast<int>(workers), [&](size_t share, int) {
     try {
-      std::unique_ptr<Worker> helper;
+      Lane helper;
       if (share == 0) {
-        read_share(first_worker_, backlog, take);
+        read_share(first_lane_, backlog, take);
       } else if (backlog.needs_help()) {
         read_share(helper, backlog, take);
       }
@@ -136,8 +154,32 @@ void FileReader::read_pages(std::span<const PageJob> jobs, const TakePage& take)
   throw_if_stopped(abandon_.get_token());
 }
 
-void FileReader::read_share(std::unique_ptr<Worker>& worker, Backlog& backlog,
-                            const TakePage& take) const {
+// Nobody waits in line with a worker in hand, so there are never more workers than turns.
+void FileReader::leave_quick_turn() {
+  Turn next = sharing_->lengthy.take_if_free();
+  if (!next) first_lane_.worker.reset();
+  first_lane_.turn = std::move(next);
+}
+
+void FileReader::read_share(Lane& lane, Backlog& backlog, const TakePage& take) const {
+  const std::stop_token closed = backlog.closed();
+  while (!closed.stop_requested()) {
+    if (sharing_ != nullptr && !lane.turn) {
+      if (&lane == &first_lane_) {
+        const TraceSpan span{"parse.wait"};
+        lane.turn = sharing_->lengthy.take(closed);
+      } else {
+        lane.turn = sharing_->lengthy.take_spare(closed);
+      }
+      if (!lane.turn) return;
+    }
+    read_one_turn(lane, backlog, take);
+    if (lane.turn.is_over()) lane.give_way();
+  }
+}
+
+void FileReader::read_one_turn(Lane& lane, Backlog& backlog, const TakePage& take) const {
+  std::unique_ptr<Worker>& worker = lane.worker;
   const auto ask = [&](Range range) {
     if (range.empty()) return range;
     if (!worker) open(worker, false);
@@ -161,7 +203,7 @@ void FileReader::read_share(std::unique_ptr<Worker>& worker, Backlog& backlog,
     }
     retried = false;
     // The worker gets its next range first, so that it reads while this thread lays out.
-    if (++range.next == range.end) range = ask(backlog.take());
+    if (++range.next == range.end && !lane.turn.is_over()) range = ask(backlog.take());
     take(index, std::move(reading));
   }
 }

@@ -8,13 +8,15 @@
 
 #include "base/files.h"
 #include "parse/pool.h"
+#include "parse/turns.h"
 
 namespace octavo::parsing {
 
 class FileReader {
  public:
-  // Opens the file in a first worker. The arguments outlive the reader.
-  FileReader(const File& file, const ParseOptions& options, const std::stop_token& stop);
+  // Opens the file in a first worker. The arguments outlive the reader; `sharing` may be null.
+  FileReader(const File& file, const ParseOptions& options, Sharing* sharing,
+             const std::stop_token& stop);
 
   const FileSummary& summary() const { return summary_; }
 
@@ -26,15 +28,30 @@ class FileReader {
  private:
   class Backlog;
 
+  // One thread's means to read. Without sharing it needs no turn.
+  struct Lane {
+    Turn turn;
+    std::unique_ptr<Worker> worker;
+
+    void give_way() {
+      worker.reset();
+      turn = {};
+    }
+  };
+
   // Opens the file in a new worker.
   FileSummary open(std::unique_ptr<Worker>& worker, bool wants_outline) const;
-  void read_share(std::unique_ptr<Worker>& worker, Backlog& backlog, const TakePage& take) const;
+  void leave_quick_turn();
+  void read_share(Lane& lane, Backlog& backlog, const TakePage& take) const;
+  void read_one_turn(Lane& lane, Backlog& backlog, const TakePage& take) const;
 
   const File& file_;
   const ParseOptions& options_;
+  Sharing* const sharing_;
+  const TraceContext trace_ = current_trace();
   std::stop_source abandon_;  // Set by the caller's token, or by the first thread to fail.
   std::stop_callback<std::function<void()>> forward_stop_;
-  std::unique_ptr<Worker> first_worker_;
+  Lane first_lane_;
   FileSummary summary_;
 };
 

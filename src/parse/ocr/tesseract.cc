@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/library.h"
+#include "base/trace.h"
 #include "parse/layout/geometry.h"
 #include "parse/repair/unicode.h"
 
@@ -181,6 +182,7 @@ std::vector<Box> read_pictures(Iterator* at) {
 }  // namespace
 
 Reading read(const Raster& raster, float scale, const std::string& languages, Spread spread) {
+  const TraceSpan span{"tesseract"};
   const auto engine =
       show(languages, raster, scale, spread == Spread::page ? page_mode : scattered_mode);
   if (api().recognise(engine.get(), nullptr) != 0) {

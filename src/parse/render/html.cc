@@ -1,6 +1,7 @@
 // The document as one HTML page that needs no other file and runs no script.
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "octavo/parse.h"
 #include "parse/render/markup.h"
@@ -29,17 +30,6 @@ img { max-width: 100%; }
 .marked { list-style: none; }
 </style>
 )";
-
-void append_base64(std::string& out, std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    const size_t count = std::min<size_t>(3, bytes.size() - i);
-    uint32_t group = 0;
-    for (size_t k = 0; k < count; ++k) group |= static_cast<uint8_t>(bytes[i + k]) << (16 - 8 * k);
-    for (size_t k = 0; k < 4; ++k) out += k <= count ? digits[group >> (18 - 6 * k) & 63] : '=';
-  }
-}
 
 void append_inline(std::string& out, const Block& block) {
   for (const Span& run : runs_of(block)) {

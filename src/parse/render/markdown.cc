@@ -171,7 +171,9 @@ class MarkdownWriter {
     if (block.kind == BlockKind::table && !block.cells.empty()) {
       (fits_pipes(block) ? append_pipe_table : append_html_table)(start_block(), block);
     } else if (!block.image_path.empty()) {
-      start_block() += concat("![](", encode_path(block.image_path), ')');
+      const std::string& path = block.image_path;
+      const bool is_embedded = path.starts_with("data:image/png;base64,");
+      start_block() += concat("![](", is_embedded ? encode_url(path) : encode_path(path), ')');
     }
     if (block.text.empty()) return;
     if (block.kind == BlockKind::heading) {

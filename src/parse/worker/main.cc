@@ -12,6 +12,7 @@ namespace {
 class Server {
  public:
   void run() {
+    set_span_sink([this](SpanRecord span) { spans_.records.push_back(std::move(span)); });
     wire::Length length = 0;
     Descriptor attached;
     while (receive(reinterpret_cast<char*>(&length), sizeof length, attached)) {
@@ -26,7 +27,10 @@ class Server {
         options_ = *options;
         descriptor_ = std::move(attached);
         file_.reset();
-        answer([&] { return current_file().summarise(options_); });
+        answer([&] {
+          const TraceSpan span{"parse.load"};
+          return current_file().summarise(options_);
+        });
       } else {
         file_.reset();
         descriptor_ = {};
@@ -53,17 +57,23 @@ class Server {
 
   template <class Work>
   void answer(Work work) {
+    const TraceScope scope{options_.trace};
     Reply reply;
     try {
       reply = work();
     } catch (const Error& error) {
       reply = Refusal{error.code(), error.cause(), error.remedy()};
     }
-    socket_.send(wire::Writer::message(reply));
+    std::string bytes = wire::Writer::message(reply);
+    if (!spans_.records.empty()) {
+      bytes.insert(0, wire::Writer::message(Reply{std::exchange(spans_, {})}));
+    }
+    socket_.send(bytes);
   }
 
   Socket socket_ = connect_to_parent();
   OpenFile options_;
+  Spans spans_;
   Descriptor descriptor_;
   std::optional<PdfFile> file_;
 };

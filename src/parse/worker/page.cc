@@ -1,6 +1,7 @@
 #include "parse/worker/page.h"
 
 #include "base/error.h"
+#include "base/trace.h"
 #include "parse/layout/geometry.h"
 #include "parse/ocr/ocr.h"
 #include "parse/repair/unicode.h"
@@ -48,6 +49,7 @@ class PageReader {
   }
 
   PageReading render_figures(const std::vector<Box>& boxes) {
+    const TraceSpan span{"parse.render", std::ssize(boxes)};
     for (const Box& box : boxes) {
       reading_.figures.emplace_back();
       try {
@@ -61,6 +63,7 @@ class PageReader {
 
  private:
   std::vector<FontTraits> read_layer(std::span<const PlacedObject> objects) {
+    const TraceSpan span{"parse.text"};
     PageTags tags{page_.get(), options_.limits.max_nesting, content_.tags};
     TextLayer layer = read_text(page_.get(), objects, tags);
     drop_hidden_text(layer, content_.page, content_.shapes);
@@ -74,6 +77,7 @@ class PageReader {
 
   // False, with a warning, when OCR could not run. Throws instead if it was asked for by name.
   bool recognise(const OcrPlan& plan, float scan_scale) {
+    const TraceSpan span{"parse.ocr"};
     const auto render = [&](const View& view) {
       return render_grey(page_.get(), view, options_.limits);
     };
@@ -119,6 +123,8 @@ class PageReader {
 }  // namespace
 
 PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options) {
+  TraceSpan span{"parse.page"};
+  span.set("page", job.number);
   file.forget_fetches();
   PageReader reader{file, job.number, options};
   return job.figures.empty() ? reader.read_content() : reader.render_figures(job.figures);
