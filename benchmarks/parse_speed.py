@@ -99,7 +99,7 @@ def run_watched(command: list[str | Path]) -> tuple[float, float]:
 def scale(program: Path, path: Path) -> None:
     source = pypdfium2.PdfDocument(path)
     with tempfile.NamedTemporaryFile(suffix=".pdf") as file:
-        for pages, jobs in [(1500, 1), (1500, 0), (6000, 0)]:
+        for pages, jobs in [(600, 1), (600, 0), (6000, 0)]:
             long = pypdfium2.PdfDocument.new()
             while len(long) < pages:
                 long.import_pages(source, list(range(min(len(source), pages - len(long)))))

@@ -110,14 +110,19 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
   const ParseOptions shared_options = ingestion::parse_options_from(command.parsing);
   const int jobs = thread_budget(command.jobs);
   const std::vector<Input> inputs = inputs_of(command);
+  std::error_code ignored;
   if (inputs.size() > 1 && command.folder.empty()) {
+    for (const fs::path& path : command.paths) {  // Such as the 3 of --pages 1, 3.
+      if (fs::exists(path, ignored)) continue;
+      throw Error{Code::invalid_argument, concat("there is no file named \"", path, '"'),
+                  "put quotes around a value that has spaces"};
+    }
     throw Error{Code::invalid_argument, concat("there are ", inputs.size(), " PDFs to parse"),
                 "give -o DIR to write a file for each"};
   }
   if (shared_options.images && command.folder.empty() && command.format != "html") {
     throw Error{Code::invalid_argument, "--images has no folder to save figures in", "give -o DIR"};
   }
-  std::error_code ignored;
   const fs::path extension = command.folder.extension();
   if ((extension == ".md" || extension == ".json" || extension == ".html") &&
       !fs::is_directory(command.folder, ignored)) {

@@ -30,6 +30,7 @@ octavo_library(parse_text
   repair/direction.cc
   repair/fonts.cc
   repair/hidden.cc
+  repair/mirrors.cc
   repair/salvage.cc
   repair/symbols.cc
   repair/unicode.cc

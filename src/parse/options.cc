@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
 #include <variant>
 #include <vector>
 
@@ -25,12 +26,8 @@ std::vector<Option> options_in(ParseOptions& all) {
   return {
       {{"pages", "LIST", "Only these pages, such as 1-3,7,10-"}, &all.pages, true},
       {{"password", "TEXT", "Opens encrypted files"}, &all.password},
-      {{"ocr", "auto|always|never", "When to read the page's image; auto is where text is missing"},
-       &all.ocr,
-       true},
-      {{"ocr-lang", "LIST", "Tesseract's languages, such as eng+fra; auto goes by the script"},
-       &all.ocr_lang,
-       true},
+      {{"ocr", "auto|always|never", "When to OCR; auto is where text is missing"}, &all.ocr, true},
+      {{"ocr-lang", "LIST", "Tesseract's languages, such as eng+fra"}, &all.ocr_lang, true},
       {{"layout", "rules", "How the structure is found"}, &all.layout, true},
       {{"split-tables", "", "Keep a table that goes on over pages as one for each page"},
        &all.split_tables,
@@ -117,10 +114,15 @@ void assign(const Option& option, std::string_view value) {
 }  // namespace
 
 std::span<const OptionSpec> option_specs() {
+  static std::deque<std::string> helps;  // Which the specs point into.
   static const std::vector<OptionSpec> specs = [] {
     ParseOptions defaults;
     std::vector<OptionSpec> all;
-    for (const Option& option : options_in(defaults)) all.push_back(option.spec);
+    for (const Option& option : options_in(defaults)) {
+      OptionSpec& spec = all.emplace_back(option.spec);
+      if (spec.value_name.empty() || text_of(option).empty()) continue;
+      spec.help = helps.emplace_back(concat(spec.help, " (default: ", text_of(option), ")"));
+    }
     return all;
   }();
   return specs;

@@ -58,6 +58,11 @@ def test_the_output_is_a_folder(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_stray_word_is_named(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(bytes(numbered(3)))
+    assert b'no file named "3"' in run(tmp_path / "a.pdf", "--pages", "1,", "3").stderr
+
+
 def test_a_run_of_pages_has_one_warning():
     pdf = numbered(1)
     for _ in range(3):

@@ -41,6 +41,13 @@ def test_pages_are_found_in_object_streams():
     assert texts(octavo.parse(bytes(pdf).partition(b"xref")[0])) == SHEETS[:1]
 
 
+def test_a_page_whose_fonts_are_lost_gives_no_garbage():
+    pdf = numbered(1).page("BT /Lost 12 Tf 72 600 Td <002b0048004f004f0052> Tj ET")
+    document = octavo.parse(bytes(pdf).partition(b"xref")[0])
+    assert texts(document) == SHEETS[:1]
+    assert warnings_of(document) == [(0, "file_damaged"), (2, "page_damaged")]
+
+
 def test_corrupt_contents_do_not_pass_for_a_blank_page():
     start = GOOD.rindex(b">>stream\n") + 9
     document = octavo.parse(GOOD[:start] + b"??" + GOOD[start + 2 :])

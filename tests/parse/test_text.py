@@ -69,6 +69,28 @@ def test_characters_come_as_one_would_type_them(meanings, shown, expected):
     assert texts(pdf.page(show(shown, font="M")).parse()) == [expected]
 
 
+@pytest.mark.parametrize("direction", ["L2R", "R2L"])
+@pytest.mark.parametrize("brackets", ["()", ")("], ids=["by shape", "by meaning"])
+def test_brackets_in_right_to_left_text(direction, brackets):
+    pdf = Pdf()
+    pdf.catalog = f"/ViewerPreferences<</Direction/{direction}>>"
+    pdf.mapped_font(
+        "M", dict(zip("abdeu[]", ["ם", "ו", "ל", "ש", "\U0001d4b3", *brackets], strict=True))
+    )
+    lines = ["abde [abde] abde", "abde [xyz] abde", "root f(x) + u."]
+    pdf.page("".join(show(line, y=600 - 90 * row, font="M") for row, line in enumerate(lines)))
+    assert texts(pdf.parse()) == ["שלום (שלום) שלום", "שלום (xyz) שלום", "root f(x) + \U0001d4b3."]
+
+
+@pytest.mark.parametrize("direction", ["L2R", "R2L"])
+def test_an_accent_in_replacement_text_stays_on_its_letter(direction):
+    pdf = Pdf()
+    pdf.catalog = f"/ViewerPreferences<</Direction/{direction}>>"
+    replaced = "/Span<</ActualText<FEFF00650301>>>BDC (e) Tj EMC"
+    pdf.page(f"BT /F 12 Tf 72 600 Td (an ) Tj {replaced} (tude) Tj ET")
+    assert texts(pdf.parse()) == ["an étude"]
+
+
 def test_vertical_columns_read_from_the_right():
     pdf = Pdf()
     pdf.mapped_font("M", dict(zip("abdegh", "春夏秋東西南", strict=True)))

@@ -190,7 +190,9 @@ void drop_noise(tesseract::Reading& reading) {
       best = std::max(best, word.confidence);
       characters += word.text.size();
     }
-    return best < (characters <= 3 ? poor_confidence : 35);
+    const auto is_stroke = [](const tesseract::Word& word) { return word.text == U"|"; };
+    return std::ranges::all_of(line.words, is_stroke) ||
+           best < (characters <= 3 ? poor_confidence : 35);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "parse/layout/characters.h"
 #include "parse/layout/geometry.h"
+#include "parse/repair/mirrors.h"
 #include "parse/repair/text_layer.h"
 
 namespace octavo::parsing {
@@ -95,7 +96,9 @@ void order_line(std::span<Glyph> line) {
   for (size_t begin = 0, end = 0; begin < line.size(); begin = end) {
     while (end < line.size() && line[end].box == line[begin].box) ++end;
     const auto cluster = line.subspan(begin, end - begin);
-    if (cluster.size() > 1 && has_right_to_left(cluster)) order_cluster(cluster);
+    if (cluster.size() > 1 && (has_right_to_left(cluster) || is_mark(cluster[0].code))) {
+      order_cluster(cluster);
+    }
   }
   float reached = -far_away;
   for (Glyph& glyph : line) {
@@ -127,8 +130,9 @@ void find_vertical_text(std::vector<Glyph>& glyphs) {
   }
 }
 
-void restore_visual_order(std::vector<Glyph>& glyphs) {
-  if (!has_right_to_left(glyphs)) return;
+void restore_visual_order(std::vector<Glyph>& glyphs, bool all_from_the_right) {
+  if (!all_from_the_right && !has_right_to_left(glyphs)) return;
+  std::vector<std::span<Glyph>> mixed_lines;
   for (size_t begin = 0, end = 0; begin < glyphs.size(); begin = end) {
     const Glyph first = glyphs[begin];
     const auto on_line = [&](const Glyph& glyph) {
@@ -137,8 +141,11 @@ void restore_visual_order(std::vector<Glyph>& glyphs) {
     };
     for (end = begin + 1; end < glyphs.size() && on_line(glyphs[end]);) ++end;
     const std::span line{&glyphs[begin], end - begin};
-    if (has_right_to_left(line)) order_line(line);
+    const bool mixed = has_right_to_left(line);
+    if (mixed || all_from_the_right) order_line(line);
+    if (mixed) mixed_lines.push_back(line);
   }
+  settle_mirrors(mixed_lines);
 }
 
 }  // namespace octavo::parsing

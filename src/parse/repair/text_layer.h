@@ -42,6 +42,7 @@ struct TextLayer {
   std::vector<Glyph> glyphs;
   std::vector<Font> fonts;
   std::vector<FontTraits> traits;  // One for each font.
+  size_t zero_codes = 0;           // Characters with the code 0, which are no glyphs.
 };
 
 // Settles what each code means, U+FFFD where nothing tells. Finds garbled and monospace fonts, and
@@ -54,7 +55,8 @@ void drop_hidden_text(TextLayer& layer, const Page& page, const std::vector<Shap
 // Gives Chinese, Japanese and Korean that is written in columns the flow `down`.
 void find_vertical_text(std::vector<Glyph>& glyphs);
 
-// Puts lines that hold right-to-left letters in the order in which they stand.
-void restore_visual_order(std::vector<Glyph>& glyphs);
+// Puts lines that hold right-to-left letters in the order in which they stand. In a file that
+// asks to be read from the right, PDFium has reordered every line.
+void restore_visual_order(std::vector<Glyph>& glyphs, bool all_from_the_right);
 
 }  // namespace octavo::parsing

@@ -41,8 +41,7 @@ class Server {
  private:
   // Opened afresh now and then, so that memory does not grow with the file.
   PdfFile& current_file() {
-    constexpr size_t max_kept_bytes = 32 << 20;
-    if (file_ && file_->bytes_read() < max_kept_bytes) return *file_;
+    if (file_ && !file_->is_worth_reopening()) return *file_;
     return file_.emplace(descriptor_, options_.password);
   }
 

@@ -18,7 +18,7 @@ using Need = OcrPlan::Need;
 class PageReader {
  public:
   PageReader(PdfFile& file, int number, const OpenFile& options)
-      : file_(file), options_(options), page_(FPDF_LoadPage(file.document(), number - 1)) {
+      : file_(file), options_(options), page_(file.load_page(number)) {
     if (!page_) throw Error{Code::damaged, "it is missing or damaged"};
     content_.page = {number, FPDF_GetPageWidthF(page_.get()), FPDF_GetPageHeightF(page_.get())};
     if (!(std::max(content_.page.width, content_.page.height) < max_points)) {
@@ -65,9 +65,13 @@ class PageReader {
   std::vector<FontTraits> read_layer(std::span<const PlacedObject> objects) {
     const TraceSpan span{"parse.text"};
     PageTags tags{page_.get(), options_.limits.max_nesting, content_.tags};
-    TextLayer layer = read_text(page_.get(), objects, tags);
+    TextLayer layer = read_text(page_.get(), objects, tags, file_.reads_from_the_right());
+    // PDFium reads a lost font's two-byte codes as pairs of Helvetica's, the first of them zero.
+    if (file_.is_damaged() && layer.zero_codes * 2 > layer.glyphs.size()) {
+      throw Error{Code::damaged, "its fonts are missing"};
+    }
     drop_hidden_text(layer, content_.page, content_.shapes);
-    restore_visual_order(layer.glyphs);
+    restore_visual_order(layer.glyphs, file_.reads_from_the_right());
     decode(layer);
     find_vertical_text(layer.glyphs);
     content_.glyphs = std::move(layer.glyphs);
@@ -115,7 +119,7 @@ class PageReader {
   PdfFile& file_;
   const OpenFile& options_;
   pdfium::Owned<pdfium::Page> page_;
-  const bool corrupt_ = file_.fetched_corrupt_content();
+  const bool corrupt_ = file_.loaded_corrupt_content();
   PageReading reading_;
   PageContent& content_ = reading_.content;
 };
@@ -125,7 +129,6 @@ class PageReader {
 PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options) {
   TraceSpan span{"parse.page"};
   span.set("page", job.number);
-  file.forget_fetches();
   PageReader reader{file, job.number, options};
   return job.figures.empty() ? reader.read_content() : reader.render_figures(job.figures);
 }

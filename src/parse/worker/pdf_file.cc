@@ -82,10 +82,9 @@ PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
   if (!load(password) && (password.empty() || !load(""))) {
     const Error error = why_unreadable(!password.empty());
     if (error.code() != Code::damaged || !salvage()) throw Error{error};
-  } else if (is_damaged() && !has_first_page() && !salvage() && !load(password) && !load("")) {
+  } else if (is_damaged() && !has_page(1) && !salvage() && !load(password) && !load("")) {
     throw why_unreadable(!password.empty());
   }
-  bytes_read_ = 0;
 }
 
 bool PdfFile::read(size_t offset, char* buffer, size_t size_bytes) {
@@ -100,8 +99,22 @@ bool PdfFile::read(size_t offset, char* buffer, size_t size_bytes) {
   return true;
 }
 
+Owned<pdfium::Page> PdfFile::load_page(int number) {
+  if (opening_bytes_ == 0) {
+    has_page(number);
+    opening_bytes_ = bytes_read_;
+  }
+  fetched_.clear();
+  return Owned<pdfium::Page>{FPDF_LoadPage(document(), number - 1)};
+}
+
+bool PdfFile::is_worth_reopening() const {
+  constexpr size_t usual_bytes = 6 << 20;
+  return opening_bytes_ > 0 && bytes_read_ > usual_bytes + 3 * opening_bytes_;
+}
+
 // PDFium fetches a stream's data in one piece.
-bool PdfFile::fetched_corrupt_content() const {
+bool PdfFile::loaded_corrupt_content() const {
   const auto is_corrupt = [&](auto part) { return is_corrupt_content(mapping_.bytes(), part); };
   const bool encrypted = FPDF_GetSecurityHandlerRevision(document()) >= 0;
   return !encrypted && std::ranges::any_of(fetched_, is_corrupt);
@@ -111,16 +124,23 @@ bool PdfFile::salvage() {
   for (std::string& ending : salvage_endings(mapping_.bytes())) {
     document_.reset();
     ending_ = std::move(ending);
-    if (load("") && has_first_page()) return true;
+    if (load("") && has_page(1)) return true;
   }
   document_.reset();
   ending_.clear();
   return false;
 }
 
-bool PdfFile::has_first_page() const {
+bool PdfFile::has_page(int number) const {
   double points = 0;
-  return FPDF_GetPageSizeByIndex(document(), 0, &points, &points) != 0;
+  return FPDF_GetPageSizeByIndex(document(), number - 1, &points, &points) != 0;
+}
+
+bool PdfFile::reads_from_the_right() const {
+  const auto direction = [&](auto... out) {
+    return FPDF_VIEWERREF_GetName(document(), "Direction", out...);
+  };
+  return fetch<char>(direction) == "R2L";
 }
 
 bool PdfFile::is_damaged() const {

@@ -24,12 +24,21 @@ class PdfFile {
 
   FileSummary summarise(const OpenFile& request) const;
 
-  // Since it was opened. PDFium keeps whatever it has read until the file is closed.
-  size_t bytes_read() const { return bytes_read_; }
+  // Null for a page that is missing or damaged.
+  pdfium::Owned<pdfium::Page> load_page(int number);
 
-  // Whether any drawing commands that PDFium has fetched since forget_fetches() are corrupt.
-  bool fetched_corrupt_content() const;
-  void forget_fetches() { fetched_.clear(); }
+  // Whether the drawing commands of the page just loaded are corrupt.
+  bool loaded_corrupt_content() const;
+
+  // PDFium keeps whatever it has read until the file is closed. True once that is much, and much
+  // more than opening the file again would read.
+  bool is_worth_reopening() const;
+
+  // Whether it asks viewers to turn its pages from right to left.
+  bool reads_from_the_right() const;
+
+  // Whether its index of objects had to be made anew.
+  bool is_damaged() const;
 
   // PDFium forgets a font with the last open page that uses it, and loading it again for the next
   // page is slow. So a page that brought a new font stays open.
@@ -39,8 +48,7 @@ class PdfFile {
   bool read(size_t offset, char* buffer, size_t size_bytes);
   bool load(const std::string& password);
   bool salvage();
-  bool has_first_page() const;
-  bool is_damaged() const;
+  bool has_page(int number) const;
   bool is_truncated() const;
   Error why_unreadable(bool has_password) const;
 
@@ -48,6 +56,7 @@ class PdfFile {
   std::string ending_;  // What a damaged file is given, as if it followed the mapped bytes.
   std::vector<std::string_view> fetched_;
   size_t bytes_read_ = 0;
+  size_t opening_bytes_ = 0;  // Those read up to finding the first page that was asked for.
   pdfium::FileAccess access_{};
   pdfium::Owned<pdfium::Document> document_;
   pdfium::FormCallbacks form_callbacks_;

@@ -87,7 +87,7 @@ int FPDF_GetPageSizeByIndex(Document*, int, double*, double*);
 int FPDF_GetSecurityHandlerRevision(Document*);
 int FPDF_GetFormType(Document*);
 unsigned long FPDF_GetMetaText(Document*, const char*, void*, unsigned long);
-int FPDFCatalog_IsTagged(Document*);
+unsigned long FPDF_VIEWERREF_GetName(Document*, const char*, char*, unsigned long);
 
 Bookmark* FPDFBookmark_GetFirstChild(Document*, Bookmark*);
 Bookmark* FPDFBookmark_GetNextSibling(Document*, Bookmark*);
@@ -142,7 +142,6 @@ void FPDFText_ClosePage(TextPage*);
 int FPDFText_CountChars(TextPage*);
 unsigned FPDFText_GetUnicode(TextPage*, int);
 Object* FPDFText_GetTextObject(TextPage*, int);
-int FPDFText_IsGenerated(TextPage*, int);
 int FPDFText_IsHyphen(TextPage*, int);
 int FPDFText_HasUnicodeMapError(TextPage*, int);
 int FPDFText_GetCharBox(TextPage*, int, double*, double*, double*, double*);

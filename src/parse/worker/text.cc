@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "parse/layout/characters.h"
+#include "parse/layout/geometry.h"
 #include "parse/repair/fonts.h"
+#include "parse/repair/mirrors.h"
 #include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
@@ -46,6 +48,18 @@ bool stands_apart(const Glyph& a, const Glyph& b) {
   return gap > 0.15F * b.size;
 }
 
+// PDFium shares a glyph's box among the characters of its /ActualText, though accents take no room.
+void join_if_accented(std::span<Glyph> cluster) {
+  constexpr size_t max_characters = 4;
+  if (cluster.size() > max_characters ||
+      std::ranges::count_if(cluster, is_mark, &Glyph::code) + 1 != std::ssize(cluster)) {
+    return;
+  }
+  Box whole = no_box;
+  for (const Glyph& glyph : cluster) whole = unite(whole, glyph.box);
+  for (Glyph& glyph : cluster) glyph.box = whole;
+}
+
 std::string program_of(pdfium::Font* font) {
   size_t size_bytes = 0;
   FPDFFont_GetFontData(font, nullptr, 0, &size_bytes);
@@ -71,11 +85,16 @@ class TextReader {
     std::ranges::sort(settings_);
   }
 
-  TextLayer read() {
+  TextLayer read(bool all_from_the_right) {
     const int count = std::max(FPDFText_CountChars(text_.get()), 0);
     layer_.glyphs.reserve(count);
+    std::vector<char32_t> codes(count);
+    for (int index = 0; index < count; ++index)
+      codes[index] = FPDFText_GetUnicode(text_.get(), index);
+    undo_mirroring(codes, all_from_the_right);
     for (int index = 0; index < count; ++index) {
-      const char32_t code = FPDFText_GetUnicode(text_.get(), index);
+      const char32_t code = codes[index];
+      layer_.zero_codes += code == 0;
       if (FPDFText_HasUnicodeMapError(text_.get(), index) == 1) {
         add_unmapped(code, index);
       } else if (code > ' ' && code <= '~') {
@@ -124,10 +143,11 @@ class TextReader {
 
   // Returns how many of the following characters it has used up.
   int add_unusual(char32_t code, int index) {
-    if (U16_IS_LEAD(code)) {
-      const char32_t trail = FPDFText_GetUnicode(text_.get(), index + 1);
-      if (U16_IS_TRAIL(trail)) {
-        add(U16_GET_SUPPLEMENTARY(code, trail), index, false);
+    if (U_IS_SURROGATE(code)) {  // Beside right-to-left text the halves come swapped.
+      const char32_t next = FPDFText_GetUnicode(text_.get(), index + 1);
+      const auto [lead, trail] = std::minmax(code, next);
+      if (U16_IS_LEAD(lead) && U16_IS_TRAIL(trail)) {
+        add(U16_GET_SUPPLEMENTARY(lead, trail), index, false);
         return 1;
       }
     }
@@ -162,6 +182,11 @@ class TextReader {
     if (!exists(clipped(glyph.box, clip_))) return;
     glyph.space_before = std::exchange(space_pending_, false);
     layer_.glyphs.push_back(glyph);
+    const bool same_origin = origin.x == origin_.x && origin.y == origin_.y;
+    origin_ = origin;
+    cluster_size_ =
+        same_origin ? std::min(cluster_size_ + 1, layer_.glyphs.size() - runs_.back().begin) : 1;
+    if (cluster_size_ > 1) join_if_accented(std::span{layer_.glyphs}.last(cluster_size_));
   }
 
   void start_run(Object* object, int index, bool unmapped) {
@@ -237,12 +262,15 @@ class TextReader {
   bool unmapped_ = false;
   Glyph style_;
   Box clip_;
+  Point origin_;
+  size_t cluster_size_ = 0;  // How many characters of its object have had this origin.
 };
 
 }  // namespace
 
-TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags) {
-  return TextReader{page, objects, tags}.read();
+TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags,
+                    bool all_from_the_right) {
+  return TextReader{page, objects, tags}.read(all_from_the_right);
 }
 
 }  // namespace octavo::parsing

@@ -10,6 +10,7 @@
 namespace octavo::parsing {
 
 // Leaves out what is clipped away or off the page.
-TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags);
+TextLayer read_text(pdfium::Page* page, std::span<const PlacedObject> objects, PageTags& tags,
+                    bool all_from_the_right);
 
 }  // namespace octavo::parsing
