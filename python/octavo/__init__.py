@@ -26,12 +26,12 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"octavo.{_HOMES[name]}"), name)
-    if name == "attention":
-        return import_module("octavo.attention")
+    if name in ("attention", "queue"):
+        return import_module(f"octavo.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("octavo")
     raise AttributeError(f"module 'octavo' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "attention"]
+    return [*__all__, "attention", "queue"]

@@ -1,10 +1,14 @@
 octavo_need(OCTAVO_XXHASH xxhash.h libxxhash-dev)
 
 octavo_library(queue
+  cluster_folder.cc
+  cluster_shard.cc
+  journal.cc
   ledger.cc
   log.cc
   queue.cc
   records.cc
+  rules.cc
   schedule.cc
   segment.cc
   shard.cc
@@ -12,6 +16,11 @@ octavo_library(queue
 )
 target_include_directories(octavo_queue SYSTEM PRIVATE ${OCTAVO_XXHASH_INCLUDE})
 target_link_libraries(octavo_queue PRIVATE octavo::base)
+
+octavo_extension(queue)
+if(OCTAVO_PYTHON)
+  target_compile_definitions(octavo_queue_python PRIVATE OCTAVO_VERSION="${PROJECT_VERSION}")
+endif()
 
 octavo_tests(queue octavo::queue)
 

@@ -85,6 +85,10 @@ Log::Log(std::unique_ptr<Storage> storage, LogOptions options, const OnRecord& o
     throw Error{Code::invalid_argument,
                 "a log needs a kind of at most 8 bytes, and segments of 65 bytes to 1 GiB"};
   }
+  if (options_.shared) {
+    take_over(on_record);
+    return;
+  }
   storage_->claim();
   Chain chain = open_chain(*storage_, options_.kind, Access::write);
   if (!chain.segments.empty()) recover(chain, on_record);
@@ -99,6 +103,7 @@ void Log::recover(Chain& chain, const OnRecord& on_record) {
   segments_ = std::move(chain.segments);
   const SegmentContents contents = replay_segments(*storage_, segments_, on_record);
   Segment& last = segments_.back();
+  epoch_ = last.header.name.epoch;
   for (const Segment& segment : segments_) sealed_bytes_ += segment.size_bytes;
   sealed_bytes_ -= last.size_bytes;
   if (contents.bytes.size() < last.size_bytes) {
@@ -109,6 +114,31 @@ void Log::recover(Chain& chain, const OnRecord& on_record) {
   storage_->sync_names();
   durable_ = end();
   if (!contents.all_marked) write_mark();
+}
+
+// The old writer may be alive, so its files are only read. It confirms nothing after the claim, and
+// the new segment's header shuts out whatever else it appends.
+void Log::take_over(const OnRecord& on_record) {
+  epoch_ = claim_epoch(*storage_);
+  Chain chain = open_chain(*storage_, options_.kind, Access::read);
+  throw_if_fenced();
+  segments_ = std::move(chain.segments);
+  uint32_t first_needed = 1;
+  if (!segments_.empty()) {
+    Segment& last = segments_.back();
+    if (last.header.name.epoch >= epoch_) {
+      throw damage(*storage_, last.header.name, "the folder has lost its .claim files");
+    }
+    last.size_bytes = replay_segments(*storage_, segments_, on_record).bytes.size();
+    for (const Segment& segment : segments_) sealed_bytes_ += segment.size_bytes;
+    sealed_bytes_ -= last.size_bytes;
+    last.file->sync();
+    storage_->sync_names();
+    durable_ = end();
+    first_needed = last.header.first_needed;
+  }
+  start_segment(first_needed);
+  for (const std::string& name : chain.strays) storage_->remove(name);
 }
 
 Position Log::append(std::string_view record) {
@@ -137,6 +167,14 @@ void Log::sync_through(Position last) {
   if (last >= durable_) lead_sync(lock);
 }
 
+void Log::flush() {
+  const Lock lock{mutex_};
+  change_storage([&] {
+    write_pending();
+    throw_if_fenced();
+  });
+}
+
 // Syncs for everybody, while others go on appending.
 void Log::lead_sync(Lock& lock) {
   change_storage([&] { write_pending(); });
@@ -149,6 +187,7 @@ void Log::lead_sync(Lock& lock) {
   std::exception_ptr failure;
   try {
     sync_or_cut(file, durable_bytes);
+    throw_if_fenced();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -207,6 +246,16 @@ uint64_t Log::size_bytes() const {
   return sealed_bytes_ + end().offset_bytes;
 }
 
+size_t Log::segment_count() const {
+  const Lock lock{mutex_};
+  return segments_.size();
+}
+
+void Log::throw_if_fenced() const {
+  if (!options_.shared || newest_epoch(*storage_) == epoch_) return;
+  throw Error{Code::busy, concat(storage_->folder(), " was taken over by another writer")};
+}
+
 void Log::throw_if_failed() const {
   const Lock lock{mutex_};
   refuse_if_failed();
@@ -233,12 +282,12 @@ void Log::write_mark() {
 
 // The old segment is synced first, because the new header vouches for all of it.
 void Log::start_segment(uint32_t first_needed) {
-  SegmentHeader header{.kind = options_.kind, .first_needed = first_needed};
+  SegmentHeader header{.kind = options_.kind, .name = {epoch_, 1}, .first_needed = first_needed};
   if (!segments_.empty()) {
     const Segment& last = segments_.back();
     write_pending();
     if (durable_ < end()) sync_or_cut(*last.file, durable_.offset_bytes);
-    header.name = {last.header.name.epoch, last.header.name.number + 1};
+    header.name.number = last.header.name.number + 1;
     header.previous_epoch = last.header.name.epoch;
     header.previous_bytes = last.size_bytes;
   }
@@ -246,6 +295,7 @@ void Log::start_segment(uint32_t first_needed) {
   file->append(encode_header(header));
   sync_or_cut(*file, 0);
   storage_->sync_names();
+  throw_if_fenced();
   sealed_bytes_ += header.previous_bytes;
   segments_.push_back({std::move(header), std::move(file), segment_header_bytes});
   durable_ = end();

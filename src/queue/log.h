@@ -1,5 +1,5 @@
 // A segmented, checksummed log of records, with one writer and group commit.
-// docs/queue.md specifies its bytes.
+// docs/queue-format.md specifies its bytes.
 //
 //   Log log{disk_storage(folder), {.kind = "commits"}, [&](std::string_view record, Position) {}};
 //   log.append(record);
@@ -27,6 +27,9 @@ using OnRecord = std::function<void(std::string_view record, Position position)>
 struct LogOptions {
   std::string kind;  // Up to 8 bytes that say what the records are. Another kind's log is refused.
   uint32_t segment_bytes = 32 << 20;  // A segment that has reached this size takes no more records.
+  // Between machines. A new writer is not refused: the old one's next sync or flush is, with
+  // Code::busy.
+  bool shared = false;
 };
 
 // Fetches single records. It reads ahead, because records are mostly wanted in the order written.
@@ -57,6 +60,9 @@ class Log {
   void sync();
   void sync_through(Position last);
 
+  // The records so far survive the death of this process, though not a power loss.
+  void flush();
+
   std::string read(Position position, size_t record_bytes);
 
   // Removes the oldest segments, at least segment_bytes of them or else all, after showing each of
@@ -64,6 +70,7 @@ class Log {
   void discard_oldest(const OnRecord& rescue);
 
   uint64_t size_bytes() const;
+  size_t segment_count() const;
   void throw_if_failed() const;
 
  private:
@@ -72,7 +79,9 @@ class Log {
   template <class Change>
   void change_storage(Change change);
   void refuse_if_failed() const;
+  void throw_if_fenced() const;
   void recover(Chain& chain, const OnRecord& on_record);
+  void take_over(const OnRecord& on_record);
   void lead_sync(Lock& lock);
   void write_pending();
   void write_mark();
@@ -83,6 +92,7 @@ class Log {
 
   const std::unique_ptr<Storage> storage_;
   const LogOptions options_;
+  uint32_t epoch_ = 1;
 
   mutable std::mutex mutex_;
   std::deque<Segment> segments_;  // Consecutive numbers. The last takes the appends.

@@ -5,13 +5,15 @@
 namespace octavo::queue {
 
 void IdSet::insert(TaskId id) {
-  const auto below = firsts_by_last_.extract(id - 1);
-  const TaskId first = below ? below.mapped() : id;
+  auto below = firsts_by_last_.extract(id - 1);
   const auto above = firsts_by_last_.upper_bound(id);
   if (above != firsts_by_last_.end() && above->second == id + 1) {
-    above->second = first;
+    above->second = below ? below.mapped() : id;
+  } else if (below) {
+    below.key() = id;
+    firsts_by_last_.insert(above, std::move(below));
   } else {
-    firsts_by_last_.emplace_hint(above, id, first);
+    firsts_by_last_.emplace_hint(above, id, id);
   }
 }
 
@@ -32,25 +34,31 @@ std::optional<TaskId> IdSet::first_above(TaskId id) const {
   return std::max(run->second, id + 1);
 }
 
-void Schedule::make_ready(TaskId id) {
-  remove(id);
-  ready_.insert(id);
+void Schedule::make_ready(TaskId id, int priority) {
+  remove(id, priority);
+  ready_[priority].insert(id);
 }
 
-void Schedule::hold(TaskId id, Hold hold) {
-  remove(id);
+void Schedule::hold(TaskId id, Hold hold, int priority) {
+  remove(id, priority);
   holds_.emplace(id, hold);
   ends_.emplace_hint(ends_.end(), hold.until, id);
   if (hold.token != 0) ++leased_;
 }
 
-void Schedule::remove(TaskId id) {
+void Schedule::remove(TaskId id, int priority) {
   if (const auto held = holds_.extract(id)) {
     ends_.erase({held.mapped().until, id});
     if (held.mapped().token != 0) --leased_;
-  } else {
-    ready_.erase(id);
+  } else if (const auto ready = ready_.find(priority); ready != ready_.end()) {
+    ready->second.erase(id);
+    if (ready->second.empty()) ready_.erase(ready);
   }
+}
+
+std::optional<TaskId> Schedule::first_ready(TaskId after, int ceiling) const {
+  const auto ready = ready_.lower_bound(ceiling);
+  return ready == ready_.end() ? std::nullopt : ready->second.first_above(after);
 }
 
 std::optional<Hold> Schedule::hold_of(Lease lease) const {

@@ -1,7 +1,9 @@
 // Which tasks are ready, leased or waiting out a back-off. None of it is stored.
 #pragma once
 
+#include <climits>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -19,6 +21,7 @@ class IdSet {
   void insert(TaskId id);  // Which must be absent.
   void erase(TaskId id);
   std::optional<TaskId> first_above(TaskId id) const;
+  bool empty() const { return firsts_by_last_.empty(); }
 
  private:
   std::map<TaskId, TaskId> firsts_by_last_;
@@ -30,14 +33,18 @@ struct Hold {
   bool alone = false;  // The lease was for this task only.
 };
 
-// A task is ready, held, or (when dead or gone) in neither state.
+// A task is ready, held, or (when dead or gone) in neither state. Each call for a task must name
+// the same priority.
 class Schedule {
  public:
-  void make_ready(TaskId id);
-  void hold(TaskId id, Hold hold);
-  void remove(TaskId id);
+  void make_ready(TaskId id, int priority = 0);
+  void hold(TaskId id, Hold hold, int priority = 0);
+  void remove(TaskId id, int priority = 0);
 
-  std::optional<TaskId> first_ready(TaskId after = 0) const { return ready_.first_above(after); }
+  // Of the highest priority, up to `ceiling`, that has ready tasks.
+  std::optional<TaskId> first_ready(TaskId after = 0, int ceiling = INT_MAX) const;
+  bool has_ready(int priority) const { return ready_.contains(priority); }
+  const std::unordered_map<TaskId, Hold>& holds() const { return holds_; }
   std::optional<Hold> hold_of(Lease lease) const;
 
   // The task whose hold ends first, if that is by `now`.
@@ -48,7 +55,7 @@ class Schedule {
   uint64_t delayed() const { return holds_.size() - leased_; }
 
  private:
-  IdSet ready_;
+  std::map<int, IdSet, std::greater<>> ready_;  // By priority. None is empty.
   std::unordered_map<TaskId, Hold> holds_;
   std::set<std::pair<Time, TaskId>> ends_;
   uint64_t leased_ = 0;

@@ -137,14 +137,20 @@ class ChainOpener {
   }
 
  private:
+  // Each epoch's writer may have left one segment half made.
   std::optional<Segment> open_last(std::vector<std::string>& strays) {
-    if (unused_.empty()) return std::nullopt;
-    const SegmentName name = *unused_.rbegin();
-    if (auto segment = open_unless_half_made(name)) return segment;
-    strays.push_back(name.text());
-    if (name.number == 1 && unused_.empty()) return std::nullopt;
-    if (unused_.empty() || unused_.rbegin()->number + 1 < name.number) throw bad_header(name);
-    return open_whole(*unused_.rbegin());
+    std::optional<SegmentName> half_made;
+    while (!unused_.empty()) {
+      const SegmentName name = *unused_.rbegin();
+      auto segment = open_unless_half_made(name);
+      if (segment && half_made && name.number + 1 < half_made->number) break;
+      if (segment) return segment;
+      if (half_made && half_made->epoch == name.epoch) throw bad_header(name);
+      strays.push_back(name.text());
+      half_made = name;
+    }
+    if (half_made && half_made->number > 1) throw bad_header(*half_made);
+    return std::nullopt;
   }
 
   Segment open_previous(const SegmentHeader& next) {

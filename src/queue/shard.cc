@@ -1,6 +1,7 @@
 #include "queue/shard.h"
 
 #include <algorithm>
+#include <iterator>
 #include <random>
 #include <utility>
 
@@ -9,35 +10,8 @@
 namespace octavo::queue {
 namespace {
 
-using std::chrono::duration_cast;
-
 // Longer waits overflow the nanoseconds that a condition variable counts in.
 constexpr Time longest_sleep = std::chrono::hours{1};
-
-Time after(Time start, Time span) {
-  return span > Time::max() - start ? Time::max() : start + span;
-}
-
-ShardOptions checked(ShardOptions options) {
-  const auto require = [](std::string_view name, int64_t value, int64_t least) {
-    if (value >= least) return;
-    throw Error{Code::invalid_argument,
-                concat("queue: ", name, " is ", value, ", and must be at least ", least)};
-  };
-  require("max_attempts", options.queue.max_attempts, 1);
-  require("lease_time", options.queue.lease_time.count(), 1);
-  require("first_backoff", options.queue.first_backoff.count(), 0);
-  require("max_backoff", options.queue.max_backoff.count(), 0);
-  return options;
-}
-
-void check_size(std::string_view what, size_t size_bytes) {
-  if (size_bytes <= max_task_bytes) return;
-  throw Error{
-      Code::limit_exceeded,
-      concat("queue: ", what, " of ", size_bytes, " bytes is over the limit of ", max_task_bytes),
-      "keep large data in a file, and pass its name"};
-}
 
 // A worker may come back with a lease from before the folder was reopened.
 uint64_t random_token() {
@@ -47,14 +21,6 @@ uint64_t random_token() {
 
 }  // namespace
 
-Clock steady_time_of_day() {
-  const auto steady = [] {
-    return duration_cast<Time>(std::chrono::steady_clock::now().time_since_epoch());
-  };
-  const auto today = duration_cast<Time>(std::chrono::system_clock::now().time_since_epoch());
-  return [steady, offset = today - steady()] { return steady() + offset; };
-}
-
 // Syncs outside the mutex, so that callers share syncs. A call that changed nothing syncs too: its
 // answer may rest on another thread's record.
 template <class Change>
@@ -63,7 +29,7 @@ auto Shard::commit(Change change) {
     Lock lock{mutex_};
     log_.throw_if_failed();
     auto result = change();
-    compact();
+    journal_.compact();
     lock.unlock();
     log_.sync();
     changed_.notify_all();
@@ -89,11 +55,13 @@ auto Shard::observe(Look look) {
 
 Shard::Shard(std::unique_ptr<Storage> storage, ShardOptions options)
     : options_(checked(std::move(options))),
-      log_(std::move(storage), {std::string{queue_log_kind}, options_.segment_bytes},
-           [this](std::string_view record, Position at) { ledger_.replay(record, at); }),
+      journal_(std::move(storage), {std::string{queue_log_kind}, options_.segment_bytes}),
       last_token_(random_token()) {
   const Time now = options_.now();
-  for (const auto& [id, place] : ledger_.places()) reschedule(id, now);
+  ledger_.places().walk(0, [&](TaskId id, Place) {
+    reschedule(id, now);
+    return true;
+  });
 }
 
 std::vector<TaskId> Shard::put(std::span<const NewTask> tasks) {
@@ -105,7 +73,7 @@ std::vector<TaskId> Shard::put(std::span<const NewTask> tasks) {
       const auto holder = ledger_.holder_of(task.key);
       ids.push_back(holder.value_or(ledger_.last_id() + 1));
       if (holder) continue;
-      write_task({.id = ids.back(), .key = task.key, .payload = task.payload});
+      journal_.write_task({.id = ids.back(), .key = task.key, .payload = task.payload});
       schedule_.make_ready(ids.back());
     }
     return ids;
@@ -121,13 +89,8 @@ std::vector<LeasedTask> Shard::lease(size_t max_tasks, Time wait, const std::sto
 
 void Shard::acknowledge(std::span<const TaskId> ids) {
   commit([&] {
-    std::vector<TaskId> known;
-    for (const TaskId id : ids) {
-      if (!ledger_.remove(id)) continue;
-      schedule_.remove(id);
-      known.push_back(id);
-    }
-    if (!known.empty()) write_removal(std::move(known));
+    for (const TaskId id : ids) schedule_.remove(id);
+    journal_.remove(ids, Leaving::done);
     return true;
   });
 }
@@ -182,12 +145,9 @@ size_t Shard::retry_dead(std::span<const TaskId> ids) {
 size_t Shard::drop_dead(std::span<const TaskId> ids) {
   return commit([&] {
     std::vector<TaskId> dead;
-    for (const TaskId id : ids) {
-      if (ledger_.standing(id).stage == Stage::dead && ledger_.remove(id)) dead.push_back(id);
-    }
-    ledger_.count_dropped(dead.size());
-    if (!dead.empty()) write_removal(dead);
-    return dead.size();
+    std::ranges::copy_if(ids, std::back_inserter(dead),
+                         [&](TaskId id) { return ledger_.standing(id).stage == Stage::dead; });
+    return journal_.remove(dead, Leaving::dropped);
   });
 }
 
@@ -224,7 +184,7 @@ std::vector<LeasedTask> Shard::take_ready(size_t max_tasks) {
     const Standing& standing = ledger_.standing(*id);
     const bool suspect = standing.stage == Stage::suspect;
     if (suspect && !tasks.empty()) break;
-    const Place place = ledger_.places().at(*id);
+    const Place place = *ledger_.places().find(*id);
     const std::string bytes = log_.read(place.position, place.record_bytes);
     const auto task = std::get<TaskRecord>(decode(bytes));
     tasks.push_back(
@@ -254,7 +214,7 @@ void Shard::end_holds() {
       write_standing(id, {.stage = Stage::suspect});
     }
   }
-  compact();
+  journal_.compact();
 }
 
 bool Shard::fail_attempt(Lease lease, std::string cause, int max_attempts) {
@@ -271,15 +231,9 @@ void Shard::blame(TaskId id, std::string cause, int max_attempts) {
   if (failures >= max_attempts) {
     write_standing(id, {Stage::dead, failures, {}, std::move(cause)});
   } else {
-    const Time due = after(options_.now(), backoff(failures));
+    const Time due = after(options_.now(), backoff(options_.queue, failures));
     write_standing(id, {Stage::suspect, failures, due, std::move(cause)});
   }
-}
-
-Time Shard::backoff(int failures) const {
-  Time delay = options_.queue.first_backoff;
-  for (int doubled = 1; doubled < std::min(failures, 64); ++doubled) delay = after(delay, delay);
-  return std::min(delay, options_.queue.max_backoff);
 }
 
 void Shard::reschedule(TaskId id, Time now) {
@@ -294,51 +248,9 @@ void Shard::reschedule(TaskId id, Time now) {
   }
 }
 
-void Shard::write_task(const TaskRecord& record) {
-  const std::string bytes = encode(record);
-  ledger_.add(record, {log_.append(bytes), static_cast<uint32_t>(bytes.size())});
-}
-
 void Shard::write_standing(TaskId id, Standing standing) {
-  seen_ = log_.append(encode(StandingRecord{id, standing}));
-  ledger_.set_standing(id, std::move(standing));
+  seen_ = journal_.write_standing(id, std::move(standing));
   reschedule(id, options_.now());
-}
-
-void Shard::write_removal(std::vector<TaskId> ids) {
-  log_.append(encode(RemovalRecord{ledger_.last_id(), ledger_.dropped(), std::move(ids)}));
-}
-
-// Copies the live tasks out of the oldest segments, so that no stuck task pins the log. Waiting
-// until half of the log is waste keeps the bytes copied in proportion to the bytes freed.
-void Shard::compact() {
-  while (log_.size_bytes() > 2 * (ledger_.live_bytes() + options_.segment_bytes)) {
-    bool totals_written = false;
-    log_.discard_oldest([&](std::string_view bytes, Position position) {
-      if (!std::exchange(totals_written, true)) write_removal({});
-      Record record = decode(bytes);
-      auto* task = std::get_if<TaskRecord>(&record);
-      if (task == nullptr) return;
-      const auto live = ledger_.places().find(task->id);
-      if (live == ledger_.places().end() || live->second.position != position) return;
-      task->standing = ledger_.standing(task->id);
-      write_task(*task);
-    });
-  }
-}
-
-QueueReport inspect(Storage& storage, size_t max_letters, Time now) {
-  Snapshot snapshot{storage, queue_log_kind};
-  Ledger ledger;
-  snapshot.replay([&](std::string_view record, Position at) { ledger.replay(record, at); });
-  QueueCounts counts = ledger.counts();
-  for (const auto& [id, place] : ledger.places()) {
-    if (ledger.standing(id).due > now) ++counts.delayed;
-  }
-  counts.ready -= counts.delayed;
-  return {counts, ledger.dead_letters(0, max_letters, [&](Place place) {
-            return snapshot.read(place.position, place.record_bytes);
-          })};
 }
 
 }  // namespace octavo::queue

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -11,22 +10,11 @@
 #include <vector>
 
 #include "octavo/queue.h"
-#include "queue/ledger.h"
-#include "queue/log.h"
+#include "queue/journal.h"
+#include "queue/rules.h"
 #include "queue/schedule.h"
 
 namespace octavo::queue {
-
-using Clock = std::function<Time()>;
-
-// The time of day at this call, carried on by a clock that nobody can set.
-Clock steady_time_of_day();
-
-struct ShardOptions {
-  QueueOptions queue;
-  uint32_t segment_bytes = LogOptions{}.segment_bytes;
-  Clock now = steady_time_of_day();
-};
 
 class Shard {
  public:
@@ -60,24 +48,19 @@ class Shard {
   void end_holds();
   bool fail_attempt(Lease lease, std::string cause, int max_attempts);
   void blame(TaskId id, std::string cause, int max_attempts);
-  Time backoff(int failures) const;
   void reschedule(TaskId id, Time now);
 
-  void write_task(const TaskRecord& record);
   void write_standing(TaskId id, Standing standing);
-  void write_removal(std::vector<TaskId> ids);
-  void compact();
 
   const ShardOptions options_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  Ledger ledger_;  // Before the log, whose opening fills it.
-  Log log_;
+  Journal journal_;
+  const Ledger& ledger_ = journal_.ledger();
+  Log& log_ = journal_.log();
   Schedule schedule_;
   uint64_t last_token_;
   Position seen_;  // The newest record that lease() or a look at the queue has relied on.
 };
-
-QueueReport inspect(Storage& storage, size_t max_letters, Time now);
 
 }  // namespace octavo::queue

@@ -1,8 +1,12 @@
 #include "queue/storage.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <charconv>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -41,15 +45,6 @@ class DiskFile final : public StoredFile {
   File file_;
 };
 
-// Synced files are worth nothing in a folder whose own name a power loss can take.
-void make_durable_folders(const fs::path& folder) {
-  std::error_code ignored;
-  if (folder.empty() || fs::is_directory(folder, ignored)) return;
-  make_durable_folders(folder.parent_path());
-  make_folders(folder);
-  sync_folder(folder / "..");
-}
-
 class DiskStorage final : public Storage {
  public:
   explicit DiskStorage(fs::path folder) : folder_(std::move(folder)) {
@@ -79,6 +74,13 @@ class DiskStorage final : public Storage {
     return names;
   }
 
+  bool create_new(const std::string& name) override {
+    const fs::path path = folder_ / name;
+    const Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    if (!file && errno != EEXIST) throw system_error("create", path, errno);
+    return static_cast<bool>(file);
+  }
+
   std::unique_ptr<StoredFile> open(const std::string& name, Access access) override {
     return std::make_unique<DiskFile>(folder_ / name, access);
   }
@@ -96,7 +98,85 @@ class DiskStorage final : public Storage {
   std::optional<File> lock_;
 };
 
+class MemoryFile final : public StoredFile {
+ public:
+  explicit MemoryFile(std::shared_ptr<std::string> bytes) : bytes_(std::move(bytes)) {}
+
+  uint64_t size_bytes() override { return bytes_->size(); }
+  std::string read(uint64_t offset_bytes, size_t size_bytes) override {
+    return bytes_->substr(std::min(offset_bytes, bytes_->size()), size_bytes);
+  }
+  void append(std::string_view bytes) override { *bytes_ += bytes; }
+  void truncate(uint64_t size_bytes) override { bytes_->resize(size_bytes); }
+  void sync() override {}
+
+ private:
+  std::shared_ptr<std::string> bytes_;
+};
+
+class MemoryStorage final : public Storage {
+ public:
+  const fs::path& folder() const override { return name_; }
+  void claim() override {}
+
+  std::vector<std::string> list() override {
+    std::vector<std::string> names;
+    names.reserve(files_.size());
+    for (const auto& [name, bytes] : files_) names.push_back(name);
+    return names;
+  }
+
+  bool create_new(const std::string& name) override {
+    return files_.try_emplace(name, std::make_shared<std::string>()).second;
+  }
+
+  std::unique_ptr<StoredFile> open(const std::string& name, Access /*access*/) override {
+    create_new(name);
+    return std::make_unique<MemoryFile>(files_.at(name));
+  }
+
+  void remove(const std::string& name) override { files_.erase(name); }
+  void sync_names() override {}
+
+ private:
+  fs::path name_ = "the transient queue";
+  std::map<std::string, std::shared_ptr<std::string>> files_;
+};
+
+std::string claim_name(uint32_t epoch) { return concat(epoch, ".claim"); }
+
+// Enough that a listing which races with new claims still meets one above its reader's own.
+constexpr uint32_t kept_claims = 16;
+
 }  // namespace
+
+void make_durable_folders(const fs::path& folder) {
+  std::error_code ignored;
+  if (folder.empty() || fs::is_directory(folder, ignored)) return;
+  make_durable_folders(folder.parent_path());
+  make_folders(folder);
+  sync_folder(folder / "..");
+}
+
+uint32_t newest_epoch(Storage& storage) {
+  uint32_t newest = 0;
+  for (const std::string& name : storage.list()) {
+    uint32_t epoch = 0;
+    std::from_chars(name.data(), name.data() + name.size(), epoch);
+    if (name == claim_name(epoch)) newest = std::max(newest, epoch);
+  }
+  return newest;
+}
+
+uint32_t claim_epoch(Storage& storage) {
+  uint32_t epoch = newest_epoch(storage) + 1;
+  while (!storage.create_new(claim_name(epoch))) ++epoch;
+  storage.sync_names();
+  if (epoch > kept_claims) storage.remove(claim_name(epoch - kept_claims));
+  return epoch;
+}
+
+std::unique_ptr<Storage> memory_storage() { return std::make_unique<MemoryStorage>(); }
 
 std::unique_ptr<Storage> disk_storage(fs::path folder) {
   return std::make_unique<DiskStorage>(std::move(folder));

@@ -34,13 +34,27 @@ class Storage {
 
   virtual std::vector<std::string> list() = 0;
 
+  // Makes an empty file. False if the name is taken: of all who try, on any machine, one succeeds.
+  virtual bool create_new(const std::string& name) = 0;
+
   // A missing file is created for writing, and is Code::not_found for reading.
   virtual std::unique_ptr<StoredFile> open(const std::string& name, Access access) = 0;
   virtual void remove(const std::string& name) = 0;
   virtual void sync_names() = 0;  // Creations and removals survive a power loss.
 };
 
+// Synced files are worth nothing in a folder whose own name a power loss can take.
+void make_durable_folders(const std::filesystem::path& folder);
+
 // A real folder. claim() creates it where it is missing.
 std::unique_ptr<Storage> disk_storage(std::filesystem::path folder);
+
+// Files that go with this object.
+std::unique_ptr<Storage> memory_storage();
+
+// Epochs order the writers of a folder that several machines share, where locks cannot be trusted.
+// A writer's epoch is the newest until another claims one.
+uint32_t claim_epoch(Storage& storage);
+uint32_t newest_epoch(Storage& storage);  // 0 before the first claim.
 
 }  // namespace octavo::queue

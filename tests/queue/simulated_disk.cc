@@ -69,6 +69,12 @@ class SimulatedDisk::Folder final : public Storage {
     return names;
   }
 
+  bool create_new(const std::string& name) override {
+    const std::scoped_lock lock{disk_.mutex_};
+    disk_.step();
+    return disk_.names_.try_emplace(name, std::make_shared<Inode>()).second;
+  }
+
   std::unique_ptr<StoredFile> open(const std::string& name, Access access) override {
     const std::scoped_lock lock{disk_.mutex_};
     if (!disk_.names_.contains(name)) {
