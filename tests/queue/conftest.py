@@ -7,7 +7,6 @@ import cloudpickle
 import dask
 import pytest
 from distributed import Client, LocalCluster
-
 from octavo.queue import Executor
 
 PATIENCE_S = 90  # Only a failing test waits so long.

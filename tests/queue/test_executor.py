@@ -9,9 +9,8 @@ import time
 import traceback
 
 import distributed
-import pytest
-
 import octavo
+import pytest
 from octavo.queue import Executor, get_executor
 
 
@@ -172,9 +171,9 @@ def test_what_cannot_travel_is_reported(executor):
 
 def test_sizes_past_the_limit_are_refused(open_queue):
     executor = open_queue()
-    with pytest.raises(octavo.Error, match="arguments would take .* over the limit of 64 MiB"):
+    with pytest.raises(octavo.Error, match=r"arguments would take .* over the limit of 64 MiB"):
         executor.submit(len, bytes(64 << 20))
-    with pytest.raises(octavo.Error, match="result would take .* over the limit of 64 MiB"):
+    with pytest.raises(octavo.Error, match=r"result would take .* over the limit of 64 MiB"):
         executor.submit(bytes, 64 << 20).result()
     assert executor.submit(bytes.swapcase, b"a" * (12 << 20)).result() == b"A" * (12 << 20)
 

@@ -7,9 +7,8 @@ import subprocess
 import sys
 import time
 
-import pytest
-
 import octavo
+import pytest
 from octavo.queue import Executor, WorkerDied
 
 
