@@ -168,6 +168,10 @@ File memory_file() {
   return {path_of(created.get()), File::Mode::append};
 }
 
+void release_pages(const MappedFile& mapping) {
+  ::madvise(const_cast<char*>(mapping.bytes().data()), mapping.bytes().size(), MADV_DONTNEED);
+}
+
 fs::path path_of(int descriptor) { return concat("/proc/self/fd/", descriptor); }
 
 }  // namespace octavo

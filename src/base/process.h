@@ -61,6 +61,9 @@ Socket connect_to_parent();
 // A file with no name that lives in memory, for handing bytes to a helper.
 File memory_file();
 
+// Takes the pages of a whole mapped file out of this process's memory. They return when read.
+void release_pages(const MappedFile& mapping);
+
 // A path by which this process can open the file behind `descriptor` again.
 fs::path path_of(int descriptor);
 

@@ -77,8 +77,8 @@ void assign(bool& field, const OptionSpec& spec, std::string_view value) {
 
 void assign(int& field, const OptionSpec& spec, std::string_view value) {
   int number = 0;
-  const char* const end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, number).ptr != end || number < 1) {
+  const auto [stop, failure] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (stop != value.data() + value.size() || number < 1) {
     refuse(spec, value, "a whole number from 1 to 2147483647");
   }
   field = number;

@@ -16,8 +16,8 @@ constexpr int to_the_end = std::numeric_limits<int>::max();
 int page_number(std::string_view text, int absent) {
   if (text.empty()) return absent;
   int number = 0;
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number).ptr == end ? number : 0;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return stop == text.data() + text.size() ? number : 0;
 }
 
 // "1 – 3; 7 9," becomes "1-3", "7" and "9".

@@ -14,6 +14,8 @@ namespace {
 using namespace pdfium;
 
 constexpr size_t marker_reach_bytes = 1024;  // From either end of the file.
+constexpr size_t large_file_bytes = 16 << 20;
+constexpr size_t release_every_bytes = 128 << 10;
 
 // "D:20240131093000+01'00'" becomes "2024-01-31T09:30:00+01:00". Either may stop after any part.
 std::string iso_date(const std::string& date) {
@@ -95,6 +97,11 @@ bool PdfFile::read(size_t offset, char* buffer, size_t size_bytes) {
   ending_.copy(buffer + part.size(), size_bytes - part.size(),
                offset - std::min(offset, bytes.size()));
   fetched_.push_back(part);
+  // Scattered reads soon map all of a file, since each brings its neighbours along.
+  if (bytes.size() > large_file_bytes &&
+      (bytes_read_ + size_bytes) / release_every_bytes > bytes_read_ / release_every_bytes) {
+    release_pages(mapping_);
+  }
   bytes_read_ += size_bytes;
   return true;
 }

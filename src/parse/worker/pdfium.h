@@ -69,11 +69,9 @@ constexpr int FPDF_FORMFIELD_COMBOBOX = 4;
 constexpr int FPDF_FORMFIELD_LISTBOX = 5;
 constexpr int FPDF_FORMFIELD_TEXTFIELD = 6;
 constexpr int FPDF_FORMFLAG_TEXT_PASSWORD = 8192;
-constexpr int FORMTYPE_NONE = 0;
 constexpr int FORMTYPE_XFA_FULL = 2;
 constexpr int FPDFBitmap_Gray = 1;
 constexpr int FPDFBitmap_BGR = 2;
-constexpr int FPDF_REVERSE_BYTE_ORDER = 16;
 
 extern "C" {
 void FPDF_InitLibrary();
@@ -133,7 +131,6 @@ int FPDFTextObj_GetFontSize(Object*, float*);
 int FPDFTextObj_GetTextRenderMode(Object*);
 size_t FPDFFont_GetBaseFontName(Font*, char*, size_t);
 int FPDFFont_GetFontData(Font*, unsigned char*, size_t, size_t*);
-int FPDFFont_GetIsEmbedded(Font*);
 int FPDFFont_GetFlags(Font*);
 int FPDFFont_GetWeight(Font*);
 
@@ -165,7 +162,6 @@ void FPDFDOC_ExitFormFillEnvironment(Form*);
 int FPDFAnnot_GetFormFieldType(Form*, Annotation*);
 int FPDFAnnot_GetFormFieldFlags(Form*, Annotation*);
 unsigned long FPDFAnnot_GetFormFieldValue(Form*, Annotation*, void*, unsigned long);
-int FPDFAnnot_GetFontSize(Form*, Annotation*, float*);
 
 int FPDFAnnot_GetOptionCount(Form*, Annotation*);
 int FPDFAnnot_IsOptionSelected(Form*, Annotation*, int);
