@@ -48,7 +48,7 @@ std::string text_of(const PageContent& page) {
 
 std::string list_content(const fs::path& pdf, const ParseOptions& options) {
   const File file{pdf, File::Mode::read};
-  FileReader reader{file, options, {}};
+  FileReader reader{file, options, nullptr, {}};
   std::vector<PageJob> jobs;
   for (const int number : PageSelection{options.pages}.numbers(reader.summary().page_count))
     jobs.push_back({number});

@@ -166,6 +166,27 @@ class PageReader {
   std::vector<Warning>& warnings_;
 };
 
+// Text that the PDF does give is not worth diluting with guesses. So on a page with text of its
+// own, a picture must read like print: a diagram's arrows and icons come back as unsure words.
+bool is_worth_adding(const Attempt& attempt, const PageContent& content) {
+  constexpr float min_characters = 100;
+  constexpr float min_sure_share = 0.85F;
+  if (attempt.sure_characters < min_characters) return false;
+  if (content.glyphs.size() <= few_glyphs) {
+    const bool is_scan = area(attempt.view.box) > 0.8F * content.page.width * content.page.height;
+    return attempt.confidence >= (is_scan ? poor_confidence : good_confidence);
+  }
+  float words = 0;
+  float sure = 0;
+  for (const tesseract::Line& line : attempt.reading.lines) {
+    for (const tesseract::Word& word : line.words) {
+      ++words;
+      if (word.confidence >= good_confidence) ++sure;
+    }
+  }
+  return sure >= min_sure_share * words;
+}
+
 // Tesseract reads a bullet as whichever letter is roundest.
 void mark_bullets(Attempt& attempt) {
   for (tesseract::Line& line : attempt.reading.lines) {
@@ -201,12 +222,7 @@ void drop_noise(tesseract::Reading& reading) {
 void run_ocr(const OcrJob& job, PageContent& content, std::vector<Warning>& warnings) {
   std::optional<Attempt> best = PageReader{job, content, warnings}.read();
   if (!best) return;
-  // Text that the PDF does give is not worth diluting with guesses.
-  constexpr float min_image_characters = 100;
-  if (job.plan.need == Need::images &&
-      (best->confidence < good_confidence || best->sure_characters < min_image_characters)) {
-    return;
-  }
+  if (job.plan.need == Need::images && !is_worth_adding(*best, content)) return;
   mark_bullets(*best);
   drop_noise(best->reading);
   if (best->reading.lines.empty()) return;

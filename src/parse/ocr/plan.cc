@@ -11,7 +11,6 @@ namespace {
 
 using Need = OcrPlan::Need;
 
-constexpr size_t few_glyphs = 200;  // A stamp or a running head on a scan has no more.
 constexpr int min_outlines = 40;
 constexpr float min_image_share = 0.1F;  // Of the page.
 
@@ -26,13 +25,17 @@ size_t find_doubtful_words(const PageContent& content, const std::vector<FontTra
   for (size_t begin = 0, end = 0; begin < glyphs.size(); begin = end) {
     size_t unreadable = 0;
     size_t letters = 0;
+    size_t garbled = 0;
     for (end = begin; end < glyphs.size() && (end == begin || !glyphs[end].space_before); ++end) {
       const char32_t code = glyphs[end].code;
       const bool unknown = code == replacement_character || traits[glyphs[end].font].garbled;
       plan.unreadable += unknown;
+      garbled += traits[glyphs[end].font].garbled && code != replacement_character;
       unreadable += unknown || is_private_use(code);
       letters += !unknown && is_letter(code);
     }
+    // Among sound letters, a font that seems garbled is one of superscripts or mathematics.
+    if (letters > 0) unreadable -= garbled;
     if (unreadable == 0 || (unreadable < 3 && letters < 4)) continue;
     Box box = no_box;
     for (size_t i = begin; i < end; ++i) {

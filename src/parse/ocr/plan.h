@@ -8,6 +8,8 @@
 
 namespace octavo::parsing {
 
+inline constexpr size_t few_glyphs = 200;  // A stamp or a running head on a scan has no more.
+
 struct OcrPlan {
   enum class Need {
     none,
