@@ -11,6 +11,7 @@ namespace octavo::parsing {
 namespace {
 
 icu::UnicodeString view_of(std::u16string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows.
   return {0, text.data(), static_cast<int32_t>(text.size())};
 }
 
