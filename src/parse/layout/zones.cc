@@ -50,7 +50,6 @@ struct Channel {
   float x = 0;
   size_t first = 0;
   size_t last = 0;
-  float height = 0;
 };
 
 struct Side {
@@ -105,7 +104,7 @@ std::vector<Band> find_bands(Items items) {
   return bands;
 }
 
-// Every channel that has something on both sides, the tallest first.
+// Every channel that has something on both sides.
 std::vector<Channel> find_channels(Items items, std::span<const Band> bands) {
   Box region = no_box;
   for (const Band& band : bands) region = unite(region, band.box);
@@ -140,15 +139,13 @@ std::vector<Channel> find_channels(Items items, std::span<const Band> bands) {
       }
       if (cell.has_left && cell.has_right) {
         if (last_closed != index - 1 || channels.back().first != cell.white_since) {
-          channels.push_back({region.x0 + (index + 0.5F) * cell_width, cell.white_since, band,
-                              bands[band - 1].box.y1 - bands[cell.white_since].box.y0});
+          channels.push_back({region.x0 + (index + 0.5F) * cell_width, cell.white_since, band});
         }
         last_closed = index;
       }
       cell = {band + 1};
     }
   }
-  std::ranges::stable_sort(channels, std::greater{}, &Channel::height);
   return channels;
 }
 
@@ -224,8 +221,12 @@ class Cutter {
     if (items.size() < 2 || depth == max_depth) return add_zone(items, Edge::none);
     const std::vector<Band> bands = find_bands(items);
     size_t visits = 0;
-    for (Channel channel : find_channels(items, bands)) {
-      trim(channel, bands);
+    std::vector<Channel> channels = find_channels(items, bands);
+    for (Channel& channel : channels) trim(channel, bands);
+    std::ranges::stable_sort(channels, std::greater{}, [&bands](const Channel& channel) {
+      return bands[channel.last - 1].box.y1 - bands[channel.first].box.y0;
+    });
+    for (const Channel& channel : channels) {
       const size_t begin = bands[channel.first].begin;
       const size_t end = bands[channel.last - 1].end;
       const Items beside = items.subspan(begin, end - begin);

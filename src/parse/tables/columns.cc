@@ -6,7 +6,7 @@ namespace octavo::parsing::tables {
 namespace {
 
 constexpr int line_weight = 4;  // A phrase alone on its line weighs 1: it is often a heading.
-constexpr float min_gutter_em = 0.25F;
+constexpr float min_gutter_em = 0.14F;
 constexpr float wide_space_em = 0.4F;
 constexpr int voting_rounds = 4;
 constexpr float wall_reach = 2 * touch;  // Double rules and spaced cells have two walls this near.

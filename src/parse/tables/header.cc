@@ -101,6 +101,16 @@ void widen_to_walls(const Grid& grid, const Range& free, Phrase& phrase) {
   phrase.last_column = range.last;
 }
 
+// The second line of a body cell is no wider than its first, though it has the line to itself.
+bool is_wrapped_in_place(const Grid& grid, size_t line, const Phrase& phrase) {
+  if (line <= grid.header_lines || !grid.rulings_above(line).empty()) return false;
+  const std::vector<Phrase>& upper = grid.lines[line - 1].phrases;
+  const auto above =
+      std::ranges::lower_bound(upper, phrase.first_column, {}, &Phrase::first_column);
+  return above != upper.end() && above->first_column == phrase.first_column &&
+         above->last_column == phrase.last_column && phrase.is_drawn_right_after(*above);
+}
+
 // The columns of the ruling that comes under a heading before any other text does.
 std::optional<Range> range_of_ruling_under(const Grid& grid, size_t line, const Phrase& phrase) {
   Box nearest{-far_away, 0, far_away, 0};  // The white around the heading in the lines below it.
@@ -186,6 +196,7 @@ void widen_phrases(Grid& grid) {
   for (size_t at = 0; at < grid.lines.size(); ++at) {
     TextLine& line = grid.lines[at];
     for (size_t index = 0; index < line.phrases.size(); ++index) {
+      if (is_wrapped_in_place(grid, at, line.phrases[index])) continue;
       const Range free = free_range(grid, line, index);
       widen_to_walls(grid, free, line.phrases[index]);
       if (!walled && at + 1 < grid.header_lines) widen_heading(grid, at, free, line.phrases[index]);

@@ -12,6 +12,9 @@ constexpr uint32_t min_typed_rule = 8;
 constexpr float number_gap_em = 0.48F;  // Wider than the space that groups digits.
 constexpr float max_bullet_gap_em = 2.5F;
 constexpr float max_currency_gap_em = 7;
+constexpr float min_space_em = 0.215F;
+constexpr float seam_slack = 0.4F;  // In points.
+constexpr size_t min_seam_rows = 3;
 constexpr int max_tag_depth = 8;
 
 int dots_in(char32_t code) { return code == '.' || code == U'·' ? 1 : code == U'…' ? 3 : 0; }
@@ -77,9 +80,57 @@ bool leads_into(const Phrase& left, const Phrase& right) {
   return is_bullet(left) && !right.is_value() && gap_em < max_bullet_gap_em;
 }
 
+// A spreadsheet sets numbers flush right and text flush left, so that the two nearly touch.
+struct Seam {
+  float number_end = 0;
+  float text_start = 0;
+};
+
+// The white after the first word of a run, where a cell of text may begin.
+bool may_hold_seam(const Sheet& sheet, const Run& run) {
+  if (run.words.size() < 2 || run.words.data() == sheet.words.data()) return false;
+  const Word& number = run.words[0];
+  const bool first_in_row =
+      std::abs((&number - 1)->baseline - number.baseline) > 0.1F * number.size;
+  return !first_in_row && is_upper(sheet.glyphs(run.words[1]).front().code) &&
+         classify(sheet, {&number, 1}, number.size) == Wording::number;
+}
+
+// Units and the months of dates also follow numbers at one place, but after an ordinary space.
+bool is_seam(const Sheet& sheet, std::span<const Word* const> numbers) {
+  const Word* first = numbers.front();
+  const auto any = [numbers](auto test) { return std::ranges::any_of(numbers, test); };
+  const auto initial = [&sheet](const Word* number) {
+    return sheet.glyphs(number[1]).front().code;
+  };
+  if (numbers.size() < min_seam_rows || !any([](const Word* at) { return at[1].length() > 3; }))
+    return false;
+  return first[1].box.x0 - first->box.x1 < min_space_em * first->size ||
+         (any([&](const Word* at) { return at->length() != first->length(); }) &&
+          any([&](const Word* at) { return initial(at) != initial(first); }));
+}
+
+// From the left.
+std::vector<Seam> find_seams(const Sheet& sheet, std::span<const Run> runs) {
+  std::vector<const Word*> numbers;
+  for (const Run& run : runs) {
+    if (may_hold_seam(sheet, run)) numbers.push_back(run.words.data());
+  }
+  const auto text_start = [](const Word* number) { return number[1].box.x0; };
+  std::ranges::stable_sort(numbers, {}, text_start);
+  std::vector<Seam> seams;
+  for (auto begin = numbers.begin(), end = begin; begin != numbers.end(); begin = end) {
+    end = std::ranges::upper_bound(begin, numbers.end(), text_start(*begin) + seam_slack, {},
+                                   text_start);
+    if (is_seam(sheet, {begin, end})) seams.push_back({(*begin)->box.x1, text_start(*begin)});
+  }
+  return seams;
+}
+
 class Splitter {
  public:
-  Splitter(const Sheet& sheet, const Rulings& rulings) : sheet_(sheet), rulings_(rulings) {}
+  Splitter(const Sheet& sheet, const Rulings& rulings, std::vector<Seam> seams)
+      : sheet_(sheet), rulings_(rulings), seams_(std::move(seams)) {}
 
   void split(const Run& run) {
     const float y = middle_y(run.core);
@@ -109,7 +160,15 @@ class Splitter {
     return std::max(enclosing_tag(sheet_, tag, "TD"), enclosing_tag(sheet_, tag, "TH"));
   }
 
+  bool meet_at_seam(const Word& left, const Word& right) const {
+    const auto seam =
+        std::ranges::lower_bound(seams_, right.box.x0 - seam_slack, {}, &Seam::text_start);
+    return seam != seams_.end() && seam->text_start < right.box.x0 + seam_slack &&
+           left.box.x1 < seam->number_end + seam_slack;
+  }
+
   bool are_apart(const Word& left, const Word& right) const {
+    if (meet_at_seam(left, right)) return true;
     const int32_t left_tag = sheet_.glyphs(left).back().tag;
     const int32_t right_tag = sheet_.glyphs(right).front().tag;
     if (left_tag != right_tag && std::min(left_tag, right_tag) >= 0 &&
@@ -138,6 +197,7 @@ class Splitter {
 
   const Sheet& sheet_;
   const Rulings& rulings_;
+  std::vector<Seam> seams_;
   std::vector<Phrase> phrases_;
 };
 
@@ -162,7 +222,7 @@ Phrase make_phrase(const Sheet& sheet, std::span<const Word> words) {
 
 std::vector<Phrase> find_phrases(const Sheet& sheet, std::span<const Run> runs,
                                  const Rulings& rulings) {
-  Splitter splitter(sheet, rulings);
+  Splitter splitter(sheet, rulings, find_seams(sheet, runs));
   for (const Run& run : runs) splitter.split(run);
   return splitter.finish();
 }

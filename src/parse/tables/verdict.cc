@@ -85,9 +85,9 @@ bool is_aligned_table(const Sheet& sheet, const Grid& grid, const Census& census
   if (numeric == 1) return census.full_rows >= 4;
   // Words alone could be the names and addresses of authors, which are centred.
   const bool flush = census.all.flush * 10 > census.all.cells * 7;
-  const bool keyed = census.columns.front().is_numeric();  // By times or dates.
+  const bool ample = census.full_rows >= 5 || census.filled_share > 0.95F;
   return census.filled_share > 0.8F && census.full_rows >= (flush ? 4 : 8) &&
-         (has_bold_header(grid) || (grid.columns.size() >= 3 && (keyed || census.full_rows >= 5)));
+         (has_bold_header(grid) || (grid.columns.size() >= 3 && ample));
 }
 
 }  // namespace

@@ -119,6 +119,16 @@ TEST(ReadingOrder, FinishesAParagraphBeforeTheBoxThatItIsSetAround) {
                                       "p: The wall dates from long ago."));
 }
 
+TEST(ReadingOrder, TakesASlidesColumnsWholeUnderItsTitle) {
+  Typesetter page;
+  page.at(125, 170, "Two more options", title)
+      .at(50, 230, "Repair\n• Is cheap\n• Lasts for ten years");
+  page.at(220, 230, "Rebuild\n• Is dear\n• Lasts for ever");
+  EXPECT_THAT(read(page), ElementsAre("h1: Two more options", "p: Repair", "li1: Is cheap",
+                                      "li1: Lasts for ten years", "p: Rebuild", "li1: Is dear",
+                                      "li1: Lasts for ever"));
+}
+
 TEST(ReadingOrder, KeepsTheBlocksOfASidebar) {
   Typesetter page;
   page.content.shapes = {{{40, 170, 160, 600}}, {{52, 219, 55, 222}}, {{52, 231, 55, 234}}};

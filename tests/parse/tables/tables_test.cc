@@ -213,6 +213,27 @@ TEST(Tables, ASolidHeaderOverWalledCellsIsOneRow) {
               ElementsAre("*Port|*Ship|*Flag/Ayr|Tern|Red/Wick|Gull|Blue"));
 }
 
+TEST(Tables, OfASpreadsheetPartNumbersFromTheTextThatTouchesThem) {
+  Drawing page;
+  float y = 200;
+  for (const Strings& row : Rows{{"Item", "Count", "Place"},
+                                 {"Rope", "7", "Shed"},
+                                 {"Paint", "120", "Yard"},
+                                 {"Tar", "35", "Loft"}}) {
+    y += leading;
+    page.at(100, y, row[0]).at(220 - 5 * row[1].size(), y, row[1]).at(222, y, row[2]);
+  }
+  EXPECT_THAT(tables_of({page}),
+              ElementsAre("*Item|*Count|*Place/Rope|7|Shed/Paint|120|Yard/Tar|35|Loft"));
+}
+
+TEST(Tables, AWrappedCellStaysInItsColumnWhereWallsAreMissing) {
+  Drawing page;
+  page.table({fruit[0], fruit[1], fruit[2], {"Figs", "9", "Not yet\nagreed"}}, Ruled::between_rows);
+  for (const float x : {100, 220, 300, 380}) page.down(x, 200, x == 100 || x == 380 ? 284 : 254);
+  EXPECT_THAT(tables_of({page}), ElementsAre(testing::EndsWith("/Figs|9|Not yet agreed")));
+}
+
 TEST(Tables, AccountsKeepTheirLabelsAndCurrencySigns) {
   Drawing page;
   page.at(320, 200, "2022").at(400, 200, "2023");
