@@ -30,21 +30,6 @@ std::vector<int32_t> reading_order(const std::u16string& shown, bool right_to_le
   return order;
 }
 
-// Some producers give a bracket in right-to-left text the code of its shape, others that of its
-// meaning. The first kind shows in a line that closes a bracket and then opens one.
-void turn_brackets(std::vector<Letter>& letters) {
-  const auto is_bracket = [](const Letter& letter) { return is_one_of(letter.code, U"()[]{}"); };
-  std::vector<Letter*> brackets;
-  for (Letter& letter : letters) {
-    if (is_bracket(letter)) brackets.push_back(&letter);
-  }
-  if (brackets.empty() || !is_one_of(brackets.front()->code, U")]}") ||
-      !is_one_of(brackets.back()->code, U"([{")) {
-    return;
-  }
-  for (Letter* bracket : brackets) bracket->code = u_charMirror(bracket->code);
-}
-
 }  // namespace
 
 void to_reading_order(std::vector<Letter>& letters, bool right_to_left) {
@@ -62,7 +47,6 @@ void to_reading_order(std::vector<Letter>& letters, bool right_to_left) {
     read.insert(read.end(), letters.begin() + starts[base], letters.begin() + starts[base + 1]);
   }
   letters = std::move(read);
-  turn_brackets(letters);
 }
 
 }  // namespace octavo::parsing

@@ -75,7 +75,7 @@ class Finder {
     for (const Stack& stack : find_stacks(survey_.rulings(), lattices)) {
       for (const Box& region : find_ruled_regions(survey_, stack, lattices)) {
         if (survey_.meets_table(region)) continue;
-        const Box grown = grow_region(survey_, region, true);
+        const Box grown = is_complete(region) ? region : grow_region(survey_, region, true);
         if (!try_region(grown, Evidence::rulings) && grown != region) {
           try_region(region, Evidence::rulings);
         }
@@ -127,6 +127,17 @@ class Finder {
   }
 
  private:
+  // A table that has a frame and its header inside it ends at the frame.
+  bool is_complete(const Box& region) {
+    const auto is_walled_at = [&](float x) {
+      return survey_.rulings().has_wall(x - touch, x + touch, middle_y(region));
+    };
+    if (!is_walled_at(region.x0) || !is_walled_at(region.x1)) return false;
+    const std::vector<TextLine> lines = survey_.lines_in(region);
+    return lines.size() > 2 && lines.front().is_bold() && !lines.back().is_bold() &&
+           lines.front().phrases.size() >= lines.back().phrases.size();
+  }
+
   bool try_region(const Box& region, Evidence evidence) {
     const std::optional<Grid> grid = make_grid(survey_, region, evidence);
     if (!grid || !is_table(survey_, *grid)) return false;

@@ -142,10 +142,9 @@ class ArbitraryDocument {
   Type type_;
 };
 
-// A bracket in right-to-left text may turn.
 inline void tally(std::map<char32_t, int>& counts, char32_t code, int step) {
   if (code == ' ' || code == '\n') return;
-  counts[std::min<char32_t>(code, u_charMirror(code))] += step;
+  counts[code] += step;
 }
 
 inline bool has_orderly_cells(const Block& table) {

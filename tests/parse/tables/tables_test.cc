@@ -234,6 +234,14 @@ TEST(Tables, AWrappedCellStaysInItsColumnWhereWallsAreMissing) {
   EXPECT_THAT(tables_of({page}), ElementsAre(testing::EndsWith("/Figs|9|Not yet agreed")));
 }
 
+TEST(Tables, EndAtAFrameThatHoldsTheirHeader) {
+  Drawing page;
+  page.at(105, 192, "i=1").at(305, 192, "2").at(225, 192, "n");
+  page.at(105, 212, "Fruit", bold).at(225, 212, "Crates", bold).at(305, 212, "Price", bold);
+  page.table({{""}, fruit[1], fruit[2], fruit[3]}, Ruled::everywhere);
+  EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
+}
+
 TEST(Tables, AccountsKeepTheirLabelsAndCurrencySigns) {
   Drawing page;
   page.at(320, 200, "2022").at(400, 200, "2023");
