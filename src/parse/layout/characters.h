@@ -61,7 +61,7 @@ inline char32_t take_first(std::string_view& text) {
   if (text.empty()) return 0;
   size_t length = 0;
   UChar32 c = 0;
-  U8_NEXT_OR_FFFD(text.data(), length, text.size(), c);
+  U8_NEXT_OR_FFFD(text.data(), length, text.size(), c);  // NOLINT(bugprone-inc-dec-in-conditions)
   text.remove_prefix(length);
   return c;
 }

@@ -75,9 +75,7 @@ float prominence(const Style& style, const Style& text) {
   if (ratio < 0.93F) points -= ratio < 0.8F ? 3 : 1;
   if (style.bold && !text.bold) {
     points += 3;
-  } else if (style.italic && !text.italic) {
-    points += 1;
-  } else if (style.font != text.font) {
+  } else if ((style.italic && !text.italic) || style.font != text.font) {
     points += 1;
   }
   if (style.capitals && !text.capitals) points += 2;

@@ -106,14 +106,14 @@ void join_continued(std::vector<Draft>& drafts, bool merge_tables) {
       table = nullptr;
       continue;
     }
+    const bool captioned_code = kind == BlockKind::code && &draft != &drafts.back() &&
+                                (&draft + 1)->block.kind == BlockKind::caption;
     Draft& placed = drafts[kept++];
     if (&placed != &draft) placed = std::move(draft);
     if (is_aside(placed)) continue;
 
     if (!table || !says_continued(placed.block.text))
       table = kind == BlockKind::table ? &placed : nullptr;
-    const bool captioned_code = kind == BlockKind::code && &draft != &drafts.back() &&
-                                (&draft + 1)->block.kind == BlockKind::caption;
     interrupted = floats(placed) || captioned_code;
     if (!interrupted) text = &placed;
   }

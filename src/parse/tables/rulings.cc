@@ -152,6 +152,7 @@ std::span<const Ruling> between(std::span<const Ruling> rulings, float low, floa
 std::vector<Box> find_lattices(const Rulings& rulings) {
   // A disjoint-set forest over the rulings across and then those down, with bounds at the roots.
   std::vector<Box> boxes;
+  boxes.reserve(rulings.across.size() + rulings.down.size());
   for (const Ruling& line : rulings.across) boxes.push_back({line.from, line.at, line.to, line.at});
   for (const Ruling& line : rulings.down) boxes.push_back({line.at, line.from, line.at, line.to});
   std::vector<size_t> parents(boxes.size());
