@@ -8,8 +8,6 @@ from octavo._errors import Error
 from octavo._native import ingest as _native
 from octavo._options import option_texts
 
-_CONNECT_TIMEOUT_S = 15
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="octavo", allow_abbrev=False)
@@ -38,7 +36,7 @@ def _ingest(asked: argparse.Namespace) -> int:
 
     parsing = option_texts({name: vars(asked)[name] for name, _, _ in _native.option_specs()})
     try:
-        client = Client(asked.scheduler, timeout=_CONNECT_TIMEOUT_S)
+        client = Client(asked.scheduler)
     except (OSError, ValueError) as failure:
         cause = f"cannot reach a scheduler at {asked.scheduler}: {failure}"
         raise Error("network", cause, "give the address that `dask scheduler` prints") from failure

@@ -14,9 +14,8 @@ from distributed import get_worker
 from octavo._errors import Error
 from octavo._native import ingest as _native
 
-Reply = tuple[
-    str, bool, int, str
-]  # The file left, whether on a GPU, and a failure's code and cause.
+# The file left, whether on a GPU, and a failure's code and cause.
+Reply = tuple[str, bool, int, str]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 OCTAVO = [sys.executable, "-m", "octavo"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
+DOCUMENTS = 200  # In the `corpus` fixture: enough for a run to be stopped midway.
 WORDS = ["river", "stone", "maple", "harbor", "signal", "copper", "window", "garden", "engine"]
 
 
@@ -55,6 +56,21 @@ def stored(out):
             assert chunk["id"] not in rows
             rows[chunk["id"]] = chunk, vector
     return rows
+
+
+def assert_same_rows(out, expected):
+    rows = stored(out)
+    assert rows.keys() == expected.keys()
+    assert all(rows[key][0] == expected[key][0] for key in rows)
+    np.testing.assert_allclose(
+        *([some[key][1] for key in rows] for some in (rows, expected)), atol=2e-3
+    )
+    assert not (out / ".incoming").exists()
+
+
+def documents_done(out):
+    manifest = out / "manifest.json"
+    return json.loads(manifest.read_text())["totals"]["documents"] if manifest.exists() else 0
 
 
 def texts_by_source(out):

@@ -9,27 +9,9 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
-from ingest.kit import OCTAVO, octavo, prose, stored, write_pdf
+from ingest.kit import DOCUMENTS, OCTAVO, assert_same_rows, documents_done, octavo
 from octavo import load
-
-DOCUMENTS = 300
-
-
-@pytest.fixture(scope="module")
-def corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-    for number in range(DOCUMENTS):
-        write_pdf(folder / f"{number}.pdf", *(prose(3 * number + page) for page in range(3)))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def unbroken(corpus, model, tmp_path_factory):
-    out = tmp_path_factory.mktemp("unbroken")
-    assert octavo("ingest", corpus, "-o", out, "--model", model).returncode == 0
-    return stored(out)
 
 
 @pytest.fixture
@@ -39,11 +21,6 @@ def arguments(corpus, model, out):
 
 def start(command):
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-
-
-def documents_done(out):
-    manifest = out / "manifest.json"
-    return json.loads(manifest.read_text())["totals"]["documents"] if manifest.exists() else 0
 
 
 def pause_after_first_commit(process, out):
@@ -58,12 +35,7 @@ def finish_and_compare(arguments, out, unbroken):
     result = octavo(*arguments)
     assert (result.returncode, result.stderr) == (0, "")
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
-    rows = stored(out)
-    assert rows.keys() == unbroken.keys()
-    assert all(rows[key][0] == unbroken[key][0] for key in rows)
-    np.testing.assert_allclose(
-        *([some[key][1] for key in rows] for some in (rows, unbroken)), atol=2e-3
-    )
+    assert_same_rows(out, unbroken)
     assert "waiting       0 documents" in octavo("status", out).stdout
 
 
