@@ -34,7 +34,8 @@ std::vector<Piece> joined(std::span<const Piece> pieces) {
   std::vector<Piece> runs;
   for (const Piece& piece : pieces) {
     if (!runs.empty() && runs.back().passage == piece.passage) {
-      runs.back().text = {runs.back().text.data(), piece.end() - runs.back().begin()};
+      const size_t begin = runs.back().begin();
+      runs.back().text = std::string_view{piece.passage->text}.substr(begin, piece.end() - begin);
     } else {
       runs.push_back(piece);
     }

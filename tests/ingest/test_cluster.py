@@ -1,0 +1,117 @@
+"""An ingest on a Dask cluster gives what one machine gives."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+import uuid
+
+import pytest
+from distributed import Client, LocalCluster
+from ingest.kit import (
+    DOCUMENTS,
+    OCTAVO,
+    assert_same_rows,
+    documents_done,
+    octavo,
+    prose,
+    stored,
+    write_pdf,
+)
+from octavo import Error, ingest
+from octavo._cluster_worker import claim_gpu
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as c:
+        yield c
+
+
+def test_same_chunks_and_each_worker_loads_the_model_once(client, corpus, model, out, unbroken):
+    def loads():
+        from octavo._cluster_worker import _model
+
+        return _model.cache_info().misses
+
+    before = client.run(loads)
+    report = ingest(corpus, out, model=model, client=client)
+    assert (report.added, report.pages, report.failed) == (DOCUMENTS, DOCUMENTS, [])
+    assert_same_rows(out, unbroken)
+    assert all(count - before[worker] <= 1 for worker, count in client.run(loads).items())
+    assert ingest(corpus, out, client=client).unchanged == DOCUMENTS
+
+
+@pytest.mark.parametrize("begun_on_cluster", [True, False])
+def test_begun_on_one_and_finished_on_the_other(
+    client, corpus, model, out, unbroken, begun_on_cluster
+):
+    first = ["ingest", corpus, "-o", out, "--model", model]
+    second = list(first)
+    (first if begun_on_cluster else second).extend(["--scheduler", client.scheduler.address])
+    with subprocess.Popen([*OCTAVO, *map(str, first)]) as process:
+        while documents_done(out) == 0:
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.kill()
+    result = octavo(*second)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert_same_rows(out, unbroken)
+
+
+def test_a_worker_is_killed(client, corpus, model, out, unbroken):
+    victim = min(client.run(os.getpid).values())
+
+    def kill_after_first_commit():
+        while documents_done(out) == 0:
+            time.sleep(0.002)
+        os.kill(victim, signal.SIGKILL)
+
+    killer = threading.Thread(target=kill_after_first_commit, daemon=True)
+    killer.start()
+    assert ingest(corpus, out, model=model, client=client).failed == []
+    killer.join()
+    assert_same_rows(out, unbroken)
+    while victim in client.run(os.getpid, on_error="ignore").values():
+        time.sleep(0.05)
+    client.wait_for_workers(2)
+
+
+def test_bad_files_options_and_passwords(client, pdfs, model, out):
+    write_pdf(pdfs / "locked.pdf", "First page.", "Second page.", encrypt="sesame")
+    (pdfs / "notes.pdf").write_text("Not a PDF.")
+    report = ingest(pdfs, out, model=model, client=client, password="sesame", pages="2")
+    assert [problem.source for problem in report.failed] == ["notes.pdf"]
+    assert [chunk["text"] for chunk, _ in stored(out).values()] == ["Second page."]
+    assert not any(b"sesame" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+
+
+def test_a_worker_that_cannot_see_the_inputs_is_named(client, pdfs, model, out):
+    path = write_pdf(pdfs / "one.pdf", prose(1))
+    with path.open() as file:
+        os.dup2(file.fileno(), 900)
+    try:
+        (pdfs / "private.pdf").symlink_to("/proc/self/fd/900")  # Only this process has it.
+        with pytest.raises(Error, match=r"tcp://127.*private\.pdf"):
+            ingest(pdfs, out, model=model, client=client)
+    finally:
+        os.close(900)
+
+
+def test_no_scheduler_at_the_address(pdfs, out):
+    write_pdf(pdfs / "one.pdf", prose(1))
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        impatient = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "200ms"}
+        result = octavo("ingest", pdfs, "-o", out, "--scheduler", address, env=impatient)
+    assert result.returncode == 1
+    assert f"cannot reach a scheduler at {address}" in result.stderr
+
+
+def test_workers_on_a_host_take_different_gpus_before_sharing():
+    names = [uuid.uuid4().hex for _ in range(3)]
+    assert [claim_gpu(names) for _ in range(5)] == [0, 1, 2, 0, 1]
