@@ -49,6 +49,9 @@ PreparedDocument prepare(const fs::path& path, const std::string& source,
     prepared.tokens.push_back(tokens);
     prepared.document.tokens += tokens;
   }
+  if (entry.rows == 0 && prepared.document.warnings.empty()) {
+    prepared.document.warnings.push_back({.code = "no_text", .message = "it holds no text"});
+  }
   prepared.document.vectors.resize(entry.rows * encoder.dimension());
   return prepared;
 }

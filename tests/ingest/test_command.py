@@ -51,6 +51,12 @@ def test_pages_without_a_text_layer_are_reported(pdfs, out, model):
     assert "without text  3 pages" in octavo("status", out).stdout
 
 
+def test_a_blank_document_is_reported(pdfs, out, model):
+    write_pdf(pdfs / "blank.pdf", "")
+    result = octavo("ingest", pdfs, "-o", out, "--model", model)
+    assert result.stderr == "octavo: warning: blank.pdf: it holds no text\n"
+
+
 def test_no_network_and_no_model_says_what_to_do(pdfs, out, tmp_path):
     write_pdf(pdfs / "a.pdf", "Some words.")
     empty = str(tmp_path / "cache")
