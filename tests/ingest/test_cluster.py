@@ -9,7 +9,6 @@ import time
 import uuid
 
 import pytest
-from distributed import Client, LocalCluster
 from ingest.kit import (
     DOCUMENTS,
     OCTAVO,
@@ -20,15 +19,15 @@ from ingest.kit import (
     stored,
     write_pdf,
 )
+from local_cluster import local_client, wait_until, worker_pids
 from octavo import Error, ingest
 from octavo._cluster_worker import claim_gpu
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as c:
-        yield c
+    with local_client() as client:
+        yield client
 
 
 def test_same_chunks_and_each_worker_loads_the_model_once(client, corpus, model, out, unbroken):
@@ -63,11 +62,10 @@ def test_begun_on_one_and_finished_on_the_other(
 
 
 def test_a_worker_is_killed(client, corpus, model, out, unbroken):
-    victim = min(client.run(os.getpid).values())
+    victim = min(worker_pids(client).values())
 
     def kill_after_first_commit():
-        while documents_done(out) == 0:
-            time.sleep(0.002)
+        wait_until(lambda: documents_done(out))
         os.kill(victim, signal.SIGKILL)
 
     killer = threading.Thread(target=kill_after_first_commit, daemon=True)
@@ -75,9 +73,7 @@ def test_a_worker_is_killed(client, corpus, model, out, unbroken):
     assert ingest(corpus, out, model=model, client=client).failed == []
     killer.join()
     assert_same_rows(out, unbroken)
-    while victim in client.run(os.getpid, on_error="ignore").values():
-        time.sleep(0.05)
-    client.wait_for_workers(2)
+    wait_until(lambda: victim not in worker_pids(client).values())
 
 
 def test_bad_files_options_and_passwords(client, pdfs, model, out):
