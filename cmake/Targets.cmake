@@ -45,6 +45,20 @@ function(octavo_tests name)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+# octavo_embed(TARGET NAME FILE) gives "embedded/NAME.h", with FILE's text as octavo::embedded::NAME.
+function(octavo_embed target name file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.h @ONLY CONTENT [[
+#pragma once
+#include <string_view>
+namespace octavo::embedded {
+inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
+}
+]])
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
 # octavo_need(VARIABLE HEADER PACKAGE [LIBRARY]) finds a system library or names its package.
 function(octavo_need variable header package)
   find_path(${variable}_INCLUDE ${header})

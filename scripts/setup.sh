@@ -34,8 +34,8 @@ install_python_packages() {
 
 install_build_tools() {
   install_system_packages g++ python3-venv python3-dev ca-certificates \
-    libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev libicu-dev libpng-dev libssl-dev \
-    libxxhash-dev nlohmann-json3-dev \
+    libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev libicu-dev libmicrohttpd-dev \
+    libpng-dev libssl-dev libxxhash-dev nlohmann-json3-dev \
     tesseract-ocr{,-ara,-chi-sim,-deu,-ell,-fra,-heb,-hin,-jpn,-kor,-rus,-spa}
   install_python_packages build
   export PATH=$venv/bin:$PATH VIRTUAL_ENV=$venv

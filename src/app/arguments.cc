@@ -107,6 +107,43 @@ void describe(CLI::App& app, EmbedCommand& command) {
   add_jobs(app, command.options.jobs);
 }
 
+void describe(CLI::App& app, ServeCommand& command) {
+  app.description("Parse, embed and search over HTTP.");
+  const auto add_number = [&](const char* name, const char* unit, int& number, int least, int most,
+                              const char* help) {
+    app.add_option(name, number, concat(help, " (default: ", number, ")"))
+        ->check(CLI::Range(least, most))
+        ->option_text(unit);
+  };
+  add_text(app, "--host", "ADDRESS", command.host, "Where to listen (default: 127.0.0.1)");
+  add_number("--port", "N", command.port, 0, 65535, "0 is any free one");
+  add_text(app, "--index", "OUT", command.index, "An ingest folder for /search");
+  add_model(app, command.model, command.device);
+  add_jobs(app, command.jobs);
+  // An empty key, as an unset shell variable gives, must not open the server.
+  const auto refuse_unsendable = [](const std::string& key) -> std::string {
+    const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+    return !key.empty() && std::ranges::all_of(key, is_visible) ? "" : "give ASCII with no spaces";
+  };
+  CLI::Option* const key =
+      add_text(app, "--api-key", "", command.api_key,
+               "What clients must send as their bearer token (default: $OCTAVO_API_KEY)")
+          ->envname("OCTAVO_API_KEY")
+          ->check(refuse_unsendable)
+          ->option_text("KEY");
+  app.add_flag("--no-api-key", command.no_api_key, "Answer anybody, even beyond this machine")
+      ->excludes(key)
+      ->option_text(" ");
+  add_number("--max-upload", "MB", command.max_upload_mb, 1, 1 << 20, "Refuse a larger PDF");
+  add_number("--max-requests", "N", command.max_requests, 1, 1 << 16, "Refuse more at once");
+  add_number("--client-timeout", "SECONDS", command.client_timeout_s, 1, 86'400,
+             "Drop a client that stalls for longer");
+  add_text(app, "--log-format", "", command.log_format, "(default: text)")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->option_text("text|json");
+  add_parsing(app, command.parsing);
+}
+
 void describe(CLI::App& app, PullCommand& command) {
   app.description("Download a model, for use without a network.");
   add_text(app, "NAME", "", command.model, "A Hugging Face name")->required();
@@ -138,6 +175,7 @@ std::optional<Invocation> read_arguments(int argc, char** argv) {
   add_command<StatusCommand>(app, "status", invocation);
   add_command<ParseCommand>(app, "parse", invocation);
   add_command<EmbedCommand>(app, "embed", invocation);
+  add_command<ServeCommand>(app, "serve", invocation);
   CLI::App& models = *app.add_subcommand("models", "Manage downloaded models.");
   add_command<PullCommand>(*models.require_subcommand(1), "pull", invocation);
   add_command<InfoCommand>(app, "info", invocation);

@@ -51,6 +51,22 @@ struct EmbedCommand {
   EncoderOptions options;
 };
 
+struct ServeCommand {
+  std::string host = "127.0.0.1";
+  int port = 3002;
+  std::filesystem::path index;  // Empty: none.
+  std::string model;            // Empty: the index's, else the default.
+  Device device = Device::automatic;
+  int jobs = 0;
+  std::string api_key;
+  bool no_api_key = false;
+  int max_upload_mb = 250;
+  int max_requests = 128;
+  int client_timeout_s = 30;
+  std::string log_format = "text";
+  std::map<std::string, std::string> parsing;
+};
+
 struct PullCommand {
   std::string model;
 };
@@ -62,12 +78,13 @@ int run(const SearchCommand& command, const std::stop_token& stop);
 int run(const StatusCommand& command, const std::stop_token& stop);
 int run(const ParseCommand& command, const std::stop_token& stop);
 int run(const EmbedCommand& command, const std::stop_token& stop);
+int run(const ServeCommand& command, const std::stop_token& stop);
 int run(const PullCommand& command, const std::stop_token& stop);
 int run(const InfoCommand& command, const std::stop_token& stop);
 
 struct Invocation {
-  std::variant<IngestCommand, SearchCommand, StatusCommand, ParseCommand, EmbedCommand, PullCommand,
-               InfoCommand>
+  std::variant<IngestCommand, SearchCommand, StatusCommand, ParseCommand, EmbedCommand,
+               ServeCommand, PullCommand, InfoCommand>
       command;
   std::filesystem::path trace;  // Empty: none.
 };

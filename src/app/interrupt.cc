@@ -10,6 +10,7 @@ namespace {
 constexpr timespec grace{.tv_sec = 3};
 
 std::atomic<int> received{0};
+std::atomic<bool> expected{false};
 
 sigset_t stop_signals() {
   sigset_t signals;
@@ -28,13 +29,21 @@ std::stop_token stop_on_signals() {
   std::thread{[signals, source] {
     int number = 0;
     sigwait(&signals, &number);
-    received = number;
-    source.request_stop();
-    sigtimedwait(&signals, nullptr, &grace);
+    if (expected) {
+      source.request_stop();
+      sigwait(&signals, &number);
+      received = number;
+    } else {
+      received = number;
+      source.request_stop();
+      sigtimedwait(&signals, nullptr, &grace);
+    }
     end_if_signalled();
   }}.detach();
   return source.get_token();
 }
+
+void expect_signal() { expected = true; }
 
 void end_if_signalled() {
   if (received == 0) return;

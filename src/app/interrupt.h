@@ -9,6 +9,10 @@ namespace octavo::app {
 // after a few seconds if the work has not stopped by then.
 std::stop_token stop_on_signals();
 
+// For a command whose normal end is a signal. It then has as long as it needs, and its own exit
+// status; a second signal still ends it at once.
+void expect_signal();
+
 // If a signal came, ends the process by it, so that a shell's loop ends too.
 void end_if_signalled();
 

@@ -1,9 +1,12 @@
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 
 #include "app/commands.h"
 #include "app/interrupt.h"
+#include "app/otlp/export.h"
 #include "app/output.h"
+#include "app/serve/log.h"
 #include "base/trace.h"
 
 namespace octavo::app {
@@ -26,12 +29,18 @@ int status_of(Work work) {
 
 int invoke(const Invocation& invocation) {
   const std::stop_token stop = stop_on_signals();
+  const auto* const serve = std::get_if<ServeCommand>(&invocation.command);
+  if (serve != nullptr && serve->log_format == "json") serving::log_as_json();
   if (!invocation.trace.empty()) start_trace(invocation.trace);
+  otlp::start_export();
+  const char* const traceparent = std::getenv("TRACEPARENT");
+  const TraceScope scope{otlp::join_trace(traceparent != nullptr ? traceparent : "")};
   const int status = status_of([&] {
     const TraceSpan span{"command"};
     set_default_trace(span.context());
     return std::visit([&](const auto& command) { return run(command, stop); }, invocation.command);
   });
+  otlp::finish_export();
   finish_trace();
   return status;
 }

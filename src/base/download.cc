@@ -30,6 +30,8 @@ struct Curl {
   OCTAVO_SYMBOL(curl_easy_getinfo);
   OCTAVO_SYMBOL(curl_easy_perform);
   OCTAVO_SYMBOL(curl_easy_strerror);
+  OCTAVO_SYMBOL(curl_slist_append);
+  OCTAVO_SYMBOL(curl_slist_free_all);
 };
 
 struct Crypto {
@@ -49,9 +51,9 @@ class Transfer {
   Transfer(const Curl& curl, const HttpRequest& request, std::stop_token stop)
       : curl_(curl), request_(request), stop_(std::move(stop)) {
     set(CURLOPT_URL, request.url.c_str());
-    set(CURLOPT_NOBODY, request.body == nullptr ? 1L : 0L);
+    set(CURLOPT_NOBODY, request.body == nullptr && request.content.empty() ? 1L : 0L);
     set(CURLOPT_USERAGENT, "octavo");
-    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_FOLLOWLOCATION, request.content.empty() ? 1L : 0L);
     set(CURLOPT_MAXREDIRS, max_redirects);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, connect_timeout_s);
@@ -66,6 +68,18 @@ class Transfer {
     set(CURLOPT_XFERINFODATA, this);
     set(CURLOPT_NOPROGRESS, 0L);
     if (const char* bundle = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, bundle);
+    if (!request.trusted_certificates.empty()) {
+      set(CURLOPT_CAINFO, request.trusted_certificates.c_str());
+    }
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+    for (const std::string& header : request.headers) {
+      sent_headers_.reset(curl_.curl_slist_append(sent_headers_.release(), header.c_str()));
+    }
+    set(CURLOPT_HTTPHEADER, sent_headers_.get());
+    if (!request.content.empty()) {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.content.size()));
+      set(CURLOPT_POSTFIELDS, request.content.data());
+    }
     if (!request.bearer_token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.bearer_token.c_str());
@@ -121,7 +135,8 @@ class Transfer {
 
   static size_t on_body(char* data, size_t /*one*/, size_t size, void* transfer) {
     const auto write = [&](Transfer& self) {
-      if (self.status() == 200) self.request_.body->write({data, size});
+      if (self.request_.body != nullptr && self.status() == 200)
+        self.request_.body->write({data, size});
     };
     return guarded(transfer, write) ? size : 0;
   }
@@ -143,6 +158,8 @@ class Transfer {
   char reason_[CURL_ERROR_SIZE] = {};
   std::map<std::string, std::string> headers_;
   std::exception_ptr failure_;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> sent_headers_{nullptr,
+                                                                   curl_.curl_slist_free_all};
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_.curl_easy_init(), curl_.curl_easy_cleanup};
 };
 

@@ -2,12 +2,14 @@
 // use.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/files.h"
 
@@ -18,6 +20,10 @@ struct HttpRequest {
   std::string bearer_token;  // Sent to the URL's own host only, wherever that redirects.
   File* body = nullptr;      // Receives a successful answer. Null asks for the headers alone.
   std::function<void(uint64_t done_bytes, uint64_t total_bytes)> on_progress;
+  std::string_view content;          // If there is any, it is posted, and no redirect is followed.
+  std::vector<std::string> headers;  // Such as "Name: value".
+  std::chrono::milliseconds timeout{};  // For the whole of it; 0 is none.
+  std::string trusted_certificates;     // A PEM file, in place of the system's.
 };
 
 struct HttpResponse {

@@ -1,11 +1,23 @@
 #include "base/error.h"
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 
+#include "base/warnings.h"
+
 namespace octavo {
+namespace {
+
+void print_warning(std::string_view message) {
+  std::fputs(concat("octavo: warning: ", message, "\n").c_str(), stderr);
+}
+
+std::atomic<void (*)(std::string_view)> write_warning = print_warning;
+
+}  // namespace
 
 std::string_view to_string(Code code) {
   switch (code) {
@@ -52,8 +64,8 @@ Error system_error(std::string_view action, const std::filesystem::path& path, i
           full ? "free some space and run again" : ""};
 }
 
-void warn(std::string_view message) {
-  std::fputs(concat("octavo: warning: ", message, "\n").c_str(), stderr);
-}
+void warn(std::string_view message) { write_warning.load()(message); }
+
+void redirect_warnings(void (*write)(std::string_view)) { write_warning = write; }
 
 }  // namespace octavo

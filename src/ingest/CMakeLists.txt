@@ -10,6 +10,7 @@ octavo_library(ingest
   cluster.cc
   cosine.cc
   fingerprint.cc
+  index.cc
   ingest.cc
   inputs.cc
   narration.cc

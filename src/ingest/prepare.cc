@@ -26,12 +26,17 @@ void refuse_if_changed(const Sighting& before) {
 PreparedDocument prepare(const fs::path& path, const std::string& source,
                          const ParseOptions& options, const Encoder& encoder,
                          const std::stop_token& stop) {
-  PreparedDocument prepared;
-  StoredDocument& entry = prepared.document.entry;
-  entry.file = sight(source, path);
+  StoredDocument entry{sight(source, path)};
   Document parsed = parse(path, options, stop);
   entry.hash = hash_file(path);
   refuse_if_changed(entry.file);
+  return prepare(std::move(parsed), entry, encoder);
+}
+
+PreparedDocument prepare(Document parsed, const StoredDocument& known, const Encoder& encoder) {
+  PreparedDocument prepared;
+  StoredDocument& entry = prepared.document.entry = known;
+  const std::string& source = entry.file.source;
   entry.pages = static_cast<int>(parsed.pages.size());
   entry.ocr_pages = count_pages(parsed, TextSource::ocr);
   entry.textless_pages = count_pages(parsed, TextSource::none);

@@ -23,4 +23,7 @@ PreparedDocument prepare(const std::filesystem::path& path, const std::string& s
                          const ParseOptions& options, const Encoder& encoder,
                          const std::stop_token& stop);
 
+// For a file that has been parsed. Of `known`, the source and the hash count.
+PreparedDocument prepare(Document parsed, const StoredDocument& known, const Encoder& encoder);
+
 }  // namespace octavo::ingestion

@@ -239,6 +239,13 @@ Chunk chunk_from(std::string_view line, std::string_view origin) {
   });
 }
 
+// Quotes within a JSON string are escaped, so these marks can only be the keys themselves.
+std::string_view source_field(std::string_view line) {
+  const size_t begin = line.rfind(R"(,"source":)");
+  if (begin == std::string_view::npos) return {};
+  return line.substr(begin, line.find(R"(,"pages":)", begin) - begin);
+}
+
 std::string to_line(const Problem& failure) {
   return text_of({{"source", failure.source},
                   {"path", failure.path},

@@ -103,6 +103,9 @@ std::string to_line(const Chunk& chunk);
 std::string to_line(const Hit& hit);
 Chunk chunk_from(std::string_view line, std::string_view origin);
 
+// The bytes of a chunk's line that give its source, found without parsing. Empty if it lacks them.
+std::string_view source_field(std::string_view line);
+
 std::string to_line(const Problem& failure);
 std::vector<Problem> failures_from(std::string_view lines, std::string_view origin);
 

@@ -94,13 +94,11 @@ void render_figures(FileReader& reader, Document& document) {
   });
 }
 
-Document page_alone(const Document& whole, const PageLayout& layout, std::vector<Warning> warnings,
+Document page_alone(int page_count, const PageLayout& layout, std::vector<Warning> warnings,
                     std::vector<OutlineEntry> outline) {
   std::erase_if(outline,
                 [&](const OutlineEntry& entry) { return entry.page != layout.page.number; });
-  return {.page_count = whole.page_count,
-          .metadata = whole.metadata,
-          .options = whole.options,
+  return {.page_count = page_count,
           .pages = {layout.page},
           .blocks = assemble({layout}, outline, {}),
           .warnings = std::move(warnings)};
@@ -134,7 +132,8 @@ Document parsing::parse_hosted(const File& file, const ParseOptions& options,
       layouts[index] = analyse_page(std::move(reading.content));
     }
     if (hosting.on_page) {
-      hosting.on_page(page_alone(document, layouts[index], reading.warnings, summary.outline));
+      hosting.on_page(
+          page_alone(document.page_count, layouts[index], reading.warnings, summary.outline));
     }
     const std::lock_guard lock{mutex};
     std::ranges::move(reading.warnings, std::back_inserter(document.warnings));
