@@ -407,7 +407,8 @@ TEST(NotTables, AChartWithGridLines) {
     page.down(100 + 60 * step, 200, 280);
   }
   for (int point = 0; point < 12; ++point) {
-    page.at(120 + 60 * (point % 4), 214 + 20 * (point / 4), std::to_string(37 - 3 * point));
+    const int row = point / 4;
+    page.at(120 + 60 * (point % 4), 214 + 20 * row, std::to_string(37 - 3 * point));
   }
   EXPECT_THAT(tables_of({page}), IsEmpty());
 }
