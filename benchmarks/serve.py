@@ -1,6 +1,6 @@
 """`octavo serve` under load, with OCR off. The clients run on the same machine.
 
-python benchmarks/serve.py MEASURE build/bin/octavo FOLDER [--rounds N] [--minutes N] [--pause S]
+python benchmarks/serve.py MEASURE build/bin/octavo FOLDER
 
 throughput  pages a second for 32 clients, beside `octavo parse` on the same files
 fairness    a one-page request's time, alone and beside 600-page ones
@@ -33,6 +33,8 @@ import psutil
 import pypdfium2
 
 CLIENTS = 32
+FORM_TYPE = "multipart/form-data; boundary=edge0f5c"
+HEAD = f"POST /parse HTTP/1.1\r\nContent-Type: {FORM_TYPE}\r\nContent-Length: %d\r\n\r\n".encode()
 FORM = (
     b'--edge0f5c\r\nContent-Disposition: form-data; name="file"; filename="a.pdf"\r\n\r\n'
     b"%s\r\n--edge0f5c--\r\n"
@@ -47,7 +49,7 @@ class Server:
         self, pdf: bytes, accept: str = "application/json", route: str = "/parse"
     ) -> http.client.HTTPConnection:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
-        headers = {"Content-Type": "multipart/form-data; boundary=edge0f5c", "Accept": accept}
+        headers = {"Content-Type": FORM_TYPE, "Accept": accept}
         connection.request("POST", route, FORM % pdf, headers)
         return connection
 
@@ -58,10 +60,23 @@ class Server:
             response = connection.getresponse()
             return response.status, response.read()
 
-    def seconds_for(self, pdfs: list[bytes], clients: int = CLIENTS) -> float:
+    def seconds_for(self, requests: list[bytes]) -> float:
+        """The clients keep their connections, and do little, since they share the processors."""
+        unsent = iter(requests)
+
+        def client(_: int) -> None:
+            with socket.create_connection(("127.0.0.1", self.port)) as connection:
+                answers = connection.makefile("rb")
+                for request in unsent:
+                    connection.sendall(request)
+                    head = b"".join(itertools.takewhile(bytes.strip, answers))
+                    assert head.startswith(b"HTTP/1.1 200"), head
+                    answers.read(int(head.partition(b"Content-Length:")[2].split()[0]))
+
+        clients = min(CLIENTS, len(requests))
         start = time.perf_counter()
         with ThreadPoolExecutor(clients) as pool:
-            assert set(pool.map(lambda pdf: self.ask(pdf)[0], pdfs)) == {200}
+            list(pool.map(client, range(clients)))
         return time.perf_counter() - start
 
     def processor_seconds(self) -> float:
@@ -83,6 +98,11 @@ def serving(program: str, *arguments: str, **variables: str) -> Iterator[Server]
         assert process.returncode == 0
 
 
+def request_for(pdf: bytes) -> bytes:
+    form = FORM % pdf
+    return HEAD % len(form) + form
+
+
 def page_count(pdf: bytes) -> int:
     return len(pypdfium2.PdfDocument(pdf))
 
@@ -100,7 +120,8 @@ def with_pages(pdfs: list[bytes], count: int) -> bytes:
 
 
 def throughput(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
-    pdfs = pdfs * -(-3 * CLIENTS // len(pdfs))
+    requests = list(map(request_for, pdfs)) * asked.copies
+    pdfs = pdfs * asked.copies
     pages = sum(map(page_count, pdfs))
     with tempfile.TemporaryDirectory() as scratch, serving(asked.program) as server:
         for number, pdf in enumerate(pdfs):
@@ -111,7 +132,7 @@ def throughput(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
         for _ in range(asked.rounds):
             start = time.perf_counter()
             subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
-            rounds.append((time.perf_counter() - start, server.seconds_for(pdfs)))
+            rounds.append((time.perf_counter() - start, server.seconds_for(requests)))
     print(f"{len(pdfs)} files, {pages} pages")
     for command_s, server_s in rounds:
         print(
@@ -121,7 +142,7 @@ def throughput(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
 
 
 def fairness(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
-    short, long = with_pages(pdfs, 1), with_pages(pdfs, 600)
+    short, long = request_for(with_pages(pdfs, 1)), request_for(with_pages(pdfs, 600))
     with serving(asked.program) as server, ThreadPoolExecutor(1) as pool:
         print(f"600 pages alone: {server.seconds_for([long]):.2f} s")
         for others in [0, 1, 8]:
@@ -235,6 +256,7 @@ def main() -> None:
     parser.add_argument("program")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--copies", type=int, default=10, help="of each file, for throughput")
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--pause", type=float, default=0, help="a client's mean, between requests")
     asked = parser.parse_args()

@@ -78,6 +78,7 @@ class Transfer {
     set(CURLOPT_HTTPHEADER, sent_headers_.get());
     if (!request.content.empty()) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.content.size()));
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size is set above.
       set(CURLOPT_POSTFIELDS, request.content.data());
     }
     if (!request.bearer_token.empty()) {

@@ -87,6 +87,7 @@ def test_bad_forms_get_400(server):
         ({}, "no PDF"),
         ({"files": {"document": ONE_PAGE}}, 'no field named "file"'),
         ({"files": [("file", ONE_PAGE), ("file", ONE_PAGE)]}, "two fields"),
+        ({"content": whole.read().replace(b'"file"', b"file"), "headers": form_type}, "quotes"),
         ({"content": whole.read()[:-200], "headers": form_type}, "cut short"),
         ({"content": ONE_PAGE, "headers": {"Content-Type": "multipart/form-data"}}, "malformed"),
     ]:

@@ -7,9 +7,10 @@
 
 namespace octavo::serving {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define OCTAVO_SYMBOL(name) \
   decltype(MHD_##name)* name = library.function<decltype(MHD_##name)>("MHD_" #name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Microhttpd {
   SharedLibrary library{"libmicrohttpd.so.12", "serve needs it: apt-get install libmicrohttpd12"};

@@ -12,7 +12,7 @@ namespace octavo::serving {
 namespace {
 
 // Both the headers and each piece of an upload pass through it.
-constexpr size_t connection_memory_bytes = 256 << 10;
+constexpr size_t connection_memory_bytes = 64 << 10;
 
 // A connection takes a descriptor, and so does its upload.
 unsigned max_connections(int max_requests) {
