@@ -1,4 +1,4 @@
-// A durable task queue in one folder. docs/queue.md gives its promises and its bytes.
+// A durable task queue in one folder. docs/queue-cpp.md gives its promises.
 #pragma once
 
 #include <chrono>

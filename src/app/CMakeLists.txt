@@ -14,6 +14,7 @@ add_executable(octavo
   otlp/settings.cc
   output.cc
   parse_command.cc
+  queue_command.cc
   search_command.cc
   serve/clients.cc
   serve/documents.cc
@@ -34,7 +35,7 @@ add_executable(octavo
   status_command.cc
 )
 target_compile_definitions(octavo PRIVATE OCTAVO_VERSION="${PROJECT_VERSION}")
-target_link_libraries(octavo PRIVATE octavo::ingest octavo::attention octavo::base ${FMT})
+target_link_libraries(octavo PRIVATE octavo::ingest octavo::attention octavo::queue octavo::base ${FMT})
 set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.
 octavo_embed(octavo openapi serve/openapi.json)
 octavo_embed(octavo document_schema ${PROJECT_SOURCE_DIR}/docs/document.schema.json)

@@ -149,6 +149,26 @@ void describe(CLI::App& app, PullCommand& command) {
   add_text(app, "NAME", "", command.model, "A Hugging Face name")->required();
 }
 
+void add_queue_folder(CLI::App& app, std::filesystem::path& folder) {
+  add_text(app, "FOLDER", "", folder, "A queue's folder, which may be in use")->required();
+}
+
+void describe(CLI::App& app, QueueStatsCommand& command) {
+  app.description("Count the tasks by state.");
+  add_queue_folder(app, command.folder);
+}
+
+void describe(CLI::App& app, QueueDeadCommand& command) {
+  app.description("Print the dead letters, with their tracebacks.");
+  add_queue_folder(app, command.folder);
+}
+
+void describe(CLI::App& app, QueueRetryCommand& command) {
+  app.description("Give dead letters their attempts anew.");
+  add_queue_folder(app, command.folder);
+  app.add_option("ID", command.ids, "The tasks (default: all dead letters)")->type_name("");
+}
+
 void describe(CLI::App& app, InfoCommand& /*command*/) {
   app.description("Show the version, the hardware that Octavo can use, and the cached models.");
 }
@@ -176,6 +196,10 @@ std::optional<Invocation> read_arguments(int argc, char** argv) {
   add_command<ParseCommand>(app, "parse", invocation);
   add_command<EmbedCommand>(app, "embed", invocation);
   add_command<ServeCommand>(app, "serve", invocation);
+  CLI::App& queue = *app.add_subcommand("queue", "Look into a task queue's folder.");
+  add_command<QueueStatsCommand>(*queue.require_subcommand(1), "stats", invocation);
+  add_command<QueueDeadCommand>(queue, "dead", invocation);
+  add_command<QueueRetryCommand>(queue, "retry", invocation);
   CLI::App& models = *app.add_subcommand("models", "Manage downloaded models.");
   add_command<PullCommand>(*models.require_subcommand(1), "pull", invocation);
   add_command<InfoCommand>(app, "info", invocation);

@@ -71,6 +71,19 @@ struct PullCommand {
   std::string model;
 };
 
+struct QueueStatsCommand {
+  std::filesystem::path folder;
+};
+
+struct QueueDeadCommand {
+  std::filesystem::path folder;
+};
+
+struct QueueRetryCommand {
+  std::filesystem::path folder;
+  std::vector<uint64_t> ids;  // Empty: all dead letters.
+};
+
 struct InfoCommand {};
 
 int run(const IngestCommand& command, const std::stop_token& stop);
@@ -80,11 +93,15 @@ int run(const ParseCommand& command, const std::stop_token& stop);
 int run(const EmbedCommand& command, const std::stop_token& stop);
 int run(const ServeCommand& command, const std::stop_token& stop);
 int run(const PullCommand& command, const std::stop_token& stop);
+int run(const QueueStatsCommand& command, const std::stop_token& stop);
+int run(const QueueDeadCommand& command, const std::stop_token& stop);
+int run(const QueueRetryCommand& command, const std::stop_token& stop);
 int run(const InfoCommand& command, const std::stop_token& stop);
 
 struct Invocation {
   std::variant<IngestCommand, SearchCommand, StatusCommand, ParseCommand, EmbedCommand,
-               ServeCommand, PullCommand, InfoCommand>
+               ServeCommand, PullCommand, QueueStatsCommand, QueueDeadCommand, QueueRetryCommand,
+               InfoCommand>
       command;
   std::filesystem::path trace;  // Empty: none.
 };

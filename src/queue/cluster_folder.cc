@@ -89,6 +89,12 @@ Opening open_cluster_folder(const fs::path& folder, int shards) {
     replace_file(description_path(folder),
                  concat("format ", folder_format, "\nshards ", shards, "\n"));
   }
+  // A session number that came round again would give ids that are taken.
+  if (newest_epoch(*disk_storage(folder)) == 0 &&
+      newest_epoch(*disk_storage(shard_folder(folder, 0))) != 0) {
+    throw Error{Code::damaged, concat(folder, " has lost its .claim files"),
+                "restore the folder from a copy that has its empty files"};
+  }
   return {read_shard_count(folder), claim_epoch(*disk_storage(folder))};
 }
 

@@ -1,69 +1,17 @@
 import os
 import signal
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import cloudpickle
-import dask
 import pytest
-from distributed import Client, LocalCluster
+from local_cluster import local_client, wait_until, worker_pids
 from octavo.queue import Executor
-
-PATIENCE_S = 90  # Only a failing test waits so long.
-DASK_SETTINGS = {
-    "distributed.worker.multiprocessing-method": "forkserver",  # Workers come back sooner.
-    "distributed.deploy.lost-worker-timeout": "1h",
-}
 
 
 @pytest.fixture(autouse=True)
 def send_tests_by_value(request):
     cloudpickle.register_pickle_by_value(request.module)
-
-
-@contextmanager
-def local_client(workers=2, threads=1, **scheduler):
-    with (
-        dask.config.set(DASK_SETTINGS),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=threads,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False, **scheduler},
-            memory_limit=0,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
-
-
-def worker_pids(client):
-    """Waits until each nanny has a worker that answers."""
-
-    def pids():
-        found = client.run(os.getpid, on_error="ignore")
-        return len(found) == len(client.cluster.workers) and found
-
-    return wait_until(pids)
-
-
-@pytest.fixture
-def until():
-    return wait_until
-
-
-@pytest.fixture
-def new_client():
-    return local_client
 
 
 @pytest.fixture(scope="module")

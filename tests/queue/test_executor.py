@@ -11,13 +11,14 @@ import traceback
 import distributed
 import octavo
 import pytest
+from local_cluster import wait_until
 from octavo.queue import Executor, get_executor
 
 
-def fill(executor, gate, until, threads=4):
+def fill(executor, gate, threads=4):
     """Gives every thread of the cluster a task that holds it."""
     holders = [executor.submit(gate.hold, "held") for _ in range(threads)]
-    until(lambda: len(gate.starts()) == threads)
+    wait_until(lambda: len(gate.starts()) == threads)
     return holders
 
 
@@ -76,7 +77,7 @@ def test_map_raises_in_place_and_times_out(executor, gate):
         next(executor.map(gate.hold, ["slow"], timeout=0.1))
 
 
-def test_wait_as_completed_callbacks_and_asyncio(executor, gate, until):
+def test_wait_as_completed_callbacks_and_asyncio(executor, gate):
     slow, fast = executor.submit(gate.hold, "slow"), executor.submit(abs, -1)
     done, waiting = concurrent.futures.wait([slow, fast], return_when="FIRST_COMPLETED")
     assert (done, waiting) == ({fast}, {slow})
@@ -85,7 +86,7 @@ def test_wait_as_completed_callbacks_and_asyncio(executor, gate, until):
     slow.add_done_callback(lambda _: seen.append(executor.stats().done))  # It may call back in.
     gate.open()
     assert set(concurrent.futures.as_completed([slow, fast])) == {slow, fast}
-    assert until(lambda: seen) == [2]
+    assert wait_until(lambda: seen) == [2]
 
     async def from_asyncio():
         return await asyncio.get_running_loop().run_in_executor(executor, abs, -5)
@@ -93,17 +94,17 @@ def test_wait_as_completed_callbacks_and_asyncio(executor, gate, until):
     assert asyncio.run(from_asyncio()) == 5
 
 
-def test_slow_tasks_spread_over_all_threads_even_after_fast_ones(executor, gate, until):
+def test_slow_tasks_spread_over_all_threads_even_after_fast_ones(executor, gate):
     list(executor.map(abs, range(20_000)))
     results = executor.map(gate.hold, range(40))
-    until(lambda: executor.stats()[:2] == (36, 4) and len(gate.starts()) == 4)
+    wait_until(lambda: executor.stats()[:2] == (36, 4) and len(gate.starts()) == 4)
     gate.open()
     assert list(results) == list(range(40))
     assert len(gate.starts()) == 40
 
 
-def test_only_a_waiting_task_can_be_cancelled(executor, gate, until):
-    holders = fill(executor, gate, until)
+def test_only_a_waiting_task_can_be_cancelled(executor, gate):
+    holders = fill(executor, gate)
     stored = executor.submit(gate.note, "stored")
     executor.flush()
     fresh = [executor.submit(gate.note, number) for number in range(3)]
@@ -116,12 +117,12 @@ def test_only_a_waiting_task_can_be_cancelled(executor, gate, until):
     assert sorted(gate.starts()) == ["0", "2", *["held"] * 4]
 
 
-def test_shutdown_can_cancel_all_that_has_not_started(executor, gate, until):
-    holders = fill(executor, gate, until)
+def test_shutdown_can_cancel_all_that_has_not_started(executor, gate):
+    holders = fill(executor, gate)
     waiting = [executor.submit(gate.note, "late") for _ in range(50)]
     mapped = executor.map(gate.note, ["late"] * 5000)
     executor.shutdown(wait=False, cancel_futures=True)
-    until(lambda: all(future.cancelled() for future in waiting))
+    wait_until(lambda: all(future.cancelled() for future in waiting))
     gate.open()
     executor.shutdown()
     assert [future.result(0) for future in holders] == ["held"] * 4
@@ -205,7 +206,7 @@ def test_retries_back_off_and_a_dead_letter_can_be_retried(open_queue, gate):
     assert executor.dead_letters() == []
 
 
-def test_a_time_out_fails_the_task_and_frees_its_place(open_queue, gate, until):
+def test_a_time_out_fails_the_task_and_frees_its_place(open_queue, gate):
     async def sleeps():
         try:
             await asyncio.sleep(1000)
@@ -218,19 +219,19 @@ def test_a_time_out_fails_the_task_and_frees_its_place(open_queue, gate, until):
         with pytest.raises(TimeoutError, match=r"time-out of 0\.3 s"):
             future.result()
     assert executor.submit(abs, -1).result() == 1
-    until(lambda: "cancelled" in gate.starts())
+    wait_until(lambda: "cancelled" in gate.starts())
 
 
-def test_priorities_come_first_and_then_the_oldest(open_queue, gate, until, tmp_path):
+def test_priorities_come_first_and_then_the_oldest(open_queue, gate, tmp_path):
     def hold_until_released():
         gate.note("held")
         while not (tmp_path / "released").exists():
             time.sleep(0.01)
 
     executor = open_queue()
-    fill(executor, gate, until, threads=3)
+    fill(executor, gate, threads=3)
     executor.submit(hold_until_released)
-    until(lambda: executor.stats().leased == len(gate.starts()) == 4)
+    wait_until(lambda: executor.stats().leased == len(gate.starts()) == 4)
     tasks = [("low", -1), ("a", 0), ("high", 7), ("b", 0)]
     futures = [executor.options(priority=level).submit(gate.note, name) for name, level in tasks]
     executor.flush()
@@ -256,14 +257,14 @@ def test_a_key_runs_its_task_once_until_it_is_forgotten(open_queue, gate):
     assert gate.starts() == ["first", "fourth"]
 
 
-def test_submit_waits_while_too_much_is_pending(open_queue, gate, until):
+def test_submit_waits_while_too_much_is_pending(open_queue, gate):
     executor = open_queue(max_pending=6)
     futures = []
     feeder = threading.Thread(
         target=lambda: futures.extend(executor.submit(gate.hold, n) for n in range(20))
     )
     feeder.start()
-    until(lambda: len(gate.starts()) == 4 and len(futures) == 6)
+    wait_until(lambda: len(gate.starts()) == 4 and len(futures) == 6)
     assert executor.stats().pending == 6
     gate.open()
     feeder.join()

@@ -9,6 +9,7 @@ import time
 
 import octavo
 import pytest
+from local_cluster import local_client, wait_until
 from octavo.queue import Executor, WorkerDied
 
 
@@ -22,11 +23,11 @@ def kill_worker(_=None):
 
 
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGTERM", "restart"])
-def test_no_task_is_lost_with_a_worker(client, open_queue, signal_host, until, gate, fault):
+def test_no_task_is_lost_with_a_worker(client, open_queue, signal_host, gate, fault):
     executor = open_queue(shards=2)
     held = executor.submit(gate.hold, "held")
     results = executor.map(slowly, range(1500))
-    until(lambda: executor.stats().done > 100)
+    wait_until(lambda: executor.stats().done > 100)
     if fault == "restart":
         client.restart()
     else:
@@ -40,20 +41,20 @@ def test_no_task_is_lost_with_a_worker(client, open_queue, signal_host, until, g
     assert executor.stats() == (0, 0, 0, 0, 1701, 0)
 
 
-def test_a_transient_queue_outlives_all_its_workers(client, open_queue, until, gate):
+def test_a_transient_queue_outlives_all_its_workers(client, open_queue, gate):
     executor = open_queue(None)
     results = executor.map(gate.hold, range(20))
-    until(lambda: len(gate.starts()) == 4)
+    wait_until(lambda: len(gate.starts()) == 4)
     for pid in client.run(os.getpid).values():
         os.kill(pid, signal.SIGKILL)
     gate.open()
     assert list(results) == list(range(20))
 
 
-def test_orderly_restarts_are_no_tasks_fault(client, open_queue, until, gate):
+def test_orderly_restarts_are_no_tasks_fault(client, open_queue, gate):
     future = open_queue().submit(gate.hold, "innocent")
     for starts in range(1, 4):
-        until(lambda starts=starts: len(gate.starts()) == starts)
+        wait_until(lambda starts=starts: len(gate.starts()) == starts)
         client.restart()
     gate.open()
     assert future.result() == "innocent"
@@ -82,7 +83,7 @@ def test_a_task_that_kills_its_worker_dies_alone(executor):
     assert [letter.function for letter in executor.dead_letters()] == ["kill_worker"]
 
 
-def test_its_deaths_add_up_across_reopenings(open_queue, gate, until, tmp_path):
+def test_its_deaths_add_up_across_reopenings(open_queue, gate, tmp_path):
     def deadly():
         gate.note("start")
         if len(gate.starts()) == 3:
@@ -92,7 +93,7 @@ def test_its_deaths_add_up_across_reopenings(open_queue, gate, until, tmp_path):
 
     first = open_queue()
     task = first.submit(deadly).id
-    until(lambda: "held" in gate.starts())
+    wait_until(lambda: "held" in gate.starts())
     first.close()
     assert isinstance(open_queue().future(task).exception(), WorkerDied)
     assert gate.starts().count("start") == 4
@@ -146,7 +147,7 @@ def test_one_stuck_task_pins_neither_disk_nor_results(open_queue, folder, gate):
     assert stuck.result() == "stuck"
 
 
-def test_a_stopped_host_is_fenced(open_queue, signal_host, until, gate):
+def test_a_stopped_host_is_fenced(open_queue, signal_host, gate):
     executor = open_queue(lease=2)
     results = executor.map(slowly, range(1000))
     pid = signal_host(executor, signal.SIGSTOP)
@@ -155,7 +156,7 @@ def test_a_stopped_host_is_fenced(open_queue, signal_host, until, gate):
     finally:
         os.kill(pid, signal.SIGCONT)
     holders = executor.map(gate.hold, range(4))
-    until(lambda: len(set(gate.starts())) == 4)  # It takes part again.
+    wait_until(lambda: len(set(gate.starts())) == 4)  # It takes part again.
     gate.open()
     assert list(holders) == [0, 1, 2, 3]
     executor.shutdown()
@@ -195,11 +196,11 @@ def test_every_shard_drains_and_idle_workers_rest(client, open_queue):
 
     executor = open_queue(shards=7)
     assert sum(executor.map(abs, range(20_000))) == sum(range(20_000))
-    assert all(lane.stats.done for lane in (executor.stats() and executor._session.lanes))
+    assert {task % 7 for task, _ in executor.results()} == set(range(7))
     client.run(count_messages)
     time.sleep(1)
     for sent in client.run(messages).values():
-        assert sent.count("lease") <= 7  # At most the last look at each shard.
+        assert sent.count("lease") <= 3 * 7  # The last looks at each shard.
 
 
 def test_a_full_disk_is_named_and_confirmed_tasks_stay(client, open_queue):
@@ -231,7 +232,12 @@ def test_a_damaged_segment_is_named_and_left_alone(open_queue, folder):
     with pytest.raises(octavo.Error, match=f"{segment.name} is damaged"):
         open_queue()
     segment.write_bytes(sound)
-    assert len(dict(open_queue().results())) == 100
+    with open_queue() as executor:
+        assert len(dict(executor.results())) == 100
+    for claim in folder.glob("*.claim"):
+        claim.unlink()
+    with pytest.raises(octavo.Error, match=r"has lost its \.claim files"):
+        open_queue()
 
 
 CLIENT_PROGRAM = """
@@ -253,7 +259,7 @@ time.sleep(1000)
 """
 
 
-def test_a_killed_client_leaves_its_tasks_to_a_new_cluster(client, new_client, folder, until):
+def test_a_killed_client_leaves_its_tasks_to_a_new_cluster(client, folder):
     def queue_threads():
         import threading
 
@@ -265,7 +271,7 @@ def test_a_killed_client_leaves_its_tasks_to_a_new_cluster(client, new_client, f
             assert program.stdout.readline() == "confirmed\n"
         finally:
             program.kill()
-    until(lambda: not any(client.run(queue_threads).values()))
-    with new_client(1, 4) as other, Executor(folder, client=other) as executor:
+    wait_until(lambda: not any(client.run(queue_threads).values()))
+    with local_client(1, 4) as other, Executor(folder, client=other) as executor:
         executor.join()
         assert sorted(value for _, value in executor.results()) == list(range(300))

@@ -17,7 +17,7 @@ from octavo._errors import Error
 from octavo._native import queue as native
 from octavo.queue._checks import unfit_workers
 from octavo.queue._futures import Outcome
-from octavo.queue._link import Link, Lost, Refused, Signal, dial, local_pair
+from octavo.queue._link import Handlers, Link, Lost, Refused, Signal, dial, local_pair
 from octavo.queue._plugins import HANDLER
 from octavo.queue._settings import Options, Plan, Stats
 from octavo.queue._shard import ShardServer
@@ -124,9 +124,14 @@ class Cluster:
                 member.plan = plan
                 member.link.tell("plan", plan)
 
-    async def open_shard(self, index: int, opening: int) -> tuple[Link, str | None]:
+    async def open_shard(
+        self, index: int, opening: int, handlers: Handlers
+    ) -> tuple[Link, str | None]:
         if self._settings.folder is None:  # It would be lost with any worker that held it.
+            if self._local_shard is not None:
+                raise Error("crashed", "the transient queue has lost its shard")
             link, shard_end = local_pair()
+            link.handlers.update(handlers)
             self._local_shard = ShardServer(self._settings, index, shard_end)
             return link, None
         self._hosts.pop(index, None)
@@ -137,8 +142,13 @@ class Cluster:
             raise Lost
         address = min(loads, key=loads.__getitem__)
         self._hosts[index] = address, None
-        hosting = dial(address, self._security, "host", self._settings, index, opening)
-        link = await self._unless_lost(self._members[address], asyncio.ensure_future(hosting))
+
+        async def host() -> Link:
+            link = await dial(address, self._security, "host", self._settings, index, opening)
+            link.handlers.update(handlers)  # Before it reads its first message.
+            return link
+
+        link = await self._unless_lost(self._members[address], asyncio.ensure_future(host()))
         self._hosts[index] = address, link
         return link, address
 

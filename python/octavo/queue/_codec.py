@@ -64,7 +64,7 @@ def dump_failure(failure: BaseException) -> bytes:
         half = _MAX_TRACEBACK_CHARACTERS // 2
         text = f"{text[:half]}\n...\n{text[-half:]}"
     try:
-        pickled: bytes = cloudpickle.dumps(failure, _PROTOCOL)
+        pickled: bytes = cloudpickle.dumps(failure.with_traceback(None), _PROTOCOL)
     except Exception:
         pickled = b""
     if len(pickled) > _MAX_EXCEPTION_BYTES:

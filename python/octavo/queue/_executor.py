@@ -43,7 +43,7 @@ class _SteadyCluster(LocalCluster):
 
 
 def _local_client(stack: ExitStack) -> Any:
-    cluster = _SteadyCluster(
+    cluster = _SteadyCluster(  # type: ignore[no-untyped-call]
         n_workers=CPU_COUNT,
         threads_per_worker=1,
         host="127.0.0.1",
@@ -218,7 +218,9 @@ class Executor(Submitter):
                 session.run(session.cancel_awaited())
             self.flush()
             if not wait:
-                threading.Thread(target=self._shut_down_quietly, daemon=True).start()
+                # The program's exit waits only for tasks that no folder would keep.
+                is_durable = session.settings.folder is not None
+                threading.Thread(target=self._shut_down_quietly, daemon=is_durable).start()
                 return
             session.run(session.wind_down() if self._is_cancelling else session.drain())
         except Error as failure:

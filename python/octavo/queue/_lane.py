@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from octavo.queue._futures import Failure, Gone, Outcome, Waiters
-from octavo.queue._link import Link, Lost, Signal
+from octavo.queue._link import Handlers, Link, Lost, Signal
 from octavo.queue._settings import Options, Place, Stats
 from octavo.queue._shard import News
 
@@ -171,22 +171,28 @@ class Lane:
         withdrawn, sent = self.withdraw(numbers)
         if not sent:
             return withdrawn
-        await self.confirmed(max(sent))
-        gone: list[int] = await self.change("cancel", sent)
-        self._settle((number, Gone()) for number in gone)
+        # Even if the caller gives up, the waiters must hear what the shard has done.
+        gone: list[int] = await asyncio.shield(self._session.tasks.start(self._cancel_sent(sent)))
         return withdrawn + gone
 
+    async def _cancel_sent(self, numbers: list[int]) -> list[int]:
+        await self.confirmed(max(numbers))
+        gone: list[int] = await self.change("cancel", numbers)
+        self._settle((number, Gone()) for number in gone)
+        return gone
+
     async def keep_open(self) -> None:
+        cluster = self._session.cluster
+        handlers: Handlers = {"news": self._on_news, "failed": self._session.end}
         for opening in itertools.count():
             with suppress(Lost):
-                link, address = await self._session.cluster.open_shard(self.index, opening)
-                link.handlers.update(news=self._on_news, failed=self._session.end)
+                link, address = await cluster.open_shard(self.index, opening, handlers)
                 try:
                     await self._use(link, Place(address, opening))
                 finally:
                     self._link = self.place = None
                     link.close()
-            self._session.cluster.send_plans()
+            cluster.send_plans()
             await asyncio.sleep(0.02)
 
     async def _use(self, link: Link, place: Place) -> None:
@@ -203,6 +209,8 @@ class Lane:
 
     async def keep_sending(self) -> None:
         def take() -> bool:
+            if self._link is None:  # Until there is a shard, they can be cancelled without one.
+                return False
             with self._session.lock:
                 self._sender_sleeps = not self._unsent
                 self._sending, self._unsent, self._unsent_bytes = self._unsent, [], 0

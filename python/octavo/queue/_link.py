@@ -14,6 +14,8 @@ from octavo.queue._checks import this_octavo
 from octavo.queue._plugins import HANDLER
 from octavo.queue.utils import logger
 
+Handlers = dict[str, Callable[..., Any]]
+
 
 class Lost(ConnectionError):
     """The link is closed. A call that ends this way may or may not have run."""
@@ -66,7 +68,7 @@ class Link:
     """Messages arrive in the order sent. A handler returns its answer, or a future of it."""
 
     def __init__(self, comm: Any) -> None:
-        self.handlers: dict[str, Callable[..., Any]] = {}
+        self.handlers: Handlers = {}
         self.closed = asyncio.Event()
         self._comm = comm
         self._loop = asyncio.get_running_loop()
@@ -75,7 +77,7 @@ class Link:
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._last_call = 0
         self._tasks = Tasks(self._on_failure)
-        self._tasks.start(self._read())
+        self._tasks.start(self._read()).add_done_callback(lambda _: self.close())
         self._tasks.start(self._write())
 
     def tell(self, operation: str, *args: Any) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import operator
 import threading
 import zlib
 from collections.abc import Callable, Coroutine, Iterable
@@ -120,7 +121,7 @@ class Session:
     def locate(self, ids: Iterable[int]) -> dict[Lane, list[int]]:
         """Passes over what cannot be an id."""
         numbers: dict[Lane, list[int]] = {}
-        for task in ids:
+        for task in map(operator.index, ids):
             if 0 < task < 1 << 63:
                 number, index = divmod(task, len(self.lanes))
                 numbers.setdefault(self.lanes[index], []).append(number)

@@ -1,8 +1,8 @@
 """The plain data that the parts of a queue pass to each other."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 from octavo._errors import ArgumentError
 from octavo._native import queue as native
@@ -10,9 +10,8 @@ from octavo._native import queue as native
 LONGEST_S = 1e9
 
 
-def require(name: str, value: object, least: float, most: float, *, whole: bool = False) -> None:
-    number = value if isinstance(value, int if whole else int | float) else math.nan
-    if not least <= number <= most:
+def require(name: str, value: Any, least: float, most: float, *, whole: bool = False) -> None:
+    if not (isinstance(value, Integral if whole else Real) and least <= float(value) <= most):
         kind = "an integer" if whole else "a number"
         raise ArgumentError(
             "invalid_argument",
