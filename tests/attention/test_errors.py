@@ -141,3 +141,9 @@ def test_float32_on_a_gpu_is_refused(gpu):
     q = gpu.randn(1, 4, 1, 64, dtype=torch.float32)
     with pytest.raises(Error, match="does not take the dtype float32"):
         flash_attn_func(q, q, q)
+
+
+def test_float8_with_dropout_on_a_gpu_is_refused(gpu):
+    q = gpu.randn(1, 4, 1, 64, dtype=torch.float8_e4m3fn)
+    with pytest.raises(Error, match="float8_e4m3 has no dropout"):
+        flash_attn_func(q, q, q, 0.1)

@@ -27,8 +27,8 @@ ARCHITECTURES = {
     "modernbert": SIZES | {"local_attention": 8, "cls_token_id": 1, "sep_token_id": 2},
     "llama": DECODER,
     "gemma2": DECODER | {"sliding_window": 6, "attn_logit_softcapping": 0.5},
-    "phimoe": DECODER
-    | {"sliding_window": 6, "num_local_experts": 2},  # Only its mask has the window.
+    # Only its mask has the window.
+    "phimoe": DECODER | {"sliding_window": 6, "num_local_experts": 2},
     "gpt_oss": DECODER | {"sliding_window": 6, "num_local_experts": 1, "num_experts_per_tok": 1},
 }
 MASKS = {
@@ -41,7 +41,11 @@ MASKS = {
 
 def build(name, target, kind=transformers.AutoModel):
     config = transformers.AutoConfig.for_model(name, **ARCHITECTURES[name])
-    return kind.from_config(config, attn_implementation="eager").to(target.device).eval()
+    model = kind.from_config(config, attn_implementation="eager")
+    for path, weights in model.named_parameters():
+        if path.endswith("router.weight"):  # Else a rounding error can change a token's experts.
+            weights.detach().zero_()
+    return model.to(target.device).eval()
 
 
 @torch.no_grad()

@@ -67,7 +67,7 @@ constexpr std::array backends{CudaBackend{
     .min_compute_capability = 90,
     .max_compute_capability = 90,
     .dtypes =
-        dtype_bit(DType::float16) | dtype_bit(DType::bfloat16),
+        dtype_bit(DType::float16) | dtype_bit(DType::bfloat16) | dtype_bit(DType::float8_e4m3),
     .features = feature::packing | feature::causal | feature::window | feature::softcap |
                 feature::alibi | feature::sinks | feature::dropout | feature::probabilities |
                 feature::key_ranges | feature::nonpositive_scale,

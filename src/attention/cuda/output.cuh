@@ -14,7 +14,8 @@ OCTAVO_DEVICE uint16_t* output_row(const Problem& problem, int batch, int token,
 }
 
 OCTAVO_DEVICE float& log_sum_exp_at(const Problem& problem, int batch, int token, int head) {
-  return problem.log_sum_exp[(int64_t{batch} * problem.heads + head) * problem.query_tokens + token];
+  return problem
+      .log_sum_exp[(int64_t{batch} * problem.heads + head) * problem.query_tokens + token];
 }
 
 // Writes the log-sum-exp, and gives the factors that turn the accumulated rows into the result.

@@ -16,7 +16,8 @@ OCTAVO_DEVICE float widen(DType dtype, uint16_t bits) {
 }
 
 OCTAVO_DEVICE uint16_t narrow(DType dtype, float value) {
-  return dtype == DType::bfloat16 ? pack<DType::bfloat16>(value, 0) : pack<DType::float16>(value, 0);
+  return dtype == DType::bfloat16 ? pack<DType::bfloat16>(value, 0)
+                                  : pack<DType::float16>(value, 0);
 }
 
 OCTAVO_DEVICE const uint16_t* input_row(const Operand<const void>& operand, int batch, int token,

@@ -8,8 +8,7 @@ namespace octavo::attention::cuda {
 
 struct Schedule {
   int items;          // When packed, this counts up to one empty item for each sequence and head.
-  int grouped_keys;   // Heads are taken together until they hold this many keys.
-  int closing_keys;   // Likewise for the last group.
+  int closing_tiles;  // The last heads are dealt together, until they have this many row tiles.
   uint32_t* counter;  // Zero before and after a launch. Null: blocks take items in rotation.
 };
 
@@ -50,14 +49,17 @@ class Scheduler {
 
   // Fills a record in shared memory. False if no work is left.
   OCTAVO_DEVICE bool next(Work& record) {
-    Work work{};
+    Work work;
     do {
       advance();
     } while (item_ < schedule_.items && !locate(work));
-    if (item_ < schedule_.items) complete(work);
-    if (lane() == 0) record = work;
+    const bool found = item_ < schedule_.items;
+    if (lane() == 0) {
+      record.tiles = 0;
+      if (found) complete(record = work);
+    }
     __syncwarp();
-    return item_ < schedule_.items;
+    return found;
   }
 
  private:
@@ -91,24 +93,17 @@ class Scheduler {
     }
   }
 
-  OCTAVO_DEVICE uint32_t heads_holding(int total_keys, int keys, uint32_t heads) const {
+  // Heads that share keys go together, so that the L2 cache serves all but the first reader, and
+  // their last rows, which see the most keys when causal, go first. The last heads form one larger
+  // group in that order, so that the blocks finish together.
+  OCTAVO_DEVICE Place place(uint32_t item, uint32_t heads, uint32_t row_tiles) const {
     const uint32_t sharing = problem_.heads / problem_.key_heads;
-    return clamped(total_keys / max(keys, 1), 1, heads / sharing) * sharing;
-  }
-
-  // Heads come in groups whose keys share the L2 cache. A group's last rows, which see the most
-  // keys when causal, come first. The last group is larger, so that the blocks finish together.
-  OCTAVO_DEVICE Place place(uint32_t item, uint32_t heads, uint32_t row_tiles, int keys) const {
     const uint32_t from_end = heads * row_tiles - 1 - item;
-    uint32_t first_head = 0;
-    uint32_t size = heads_holding(schedule_.closing_keys, keys, heads);
-    if (from_end >= size * row_tiles) {
-      const uint32_t group = heads_holding(schedule_.grouped_keys, keys, heads);
-      first_head = size + (from_end / row_tiles - size) / group * group;
-      size = min(group, heads - first_head);
-    }
+    const uint32_t closing = divide_up(schedule_.closing_tiles, row_tiles * sharing) * sharing;
+    const uint32_t group = from_end / row_tiles < closing ? min(closing, heads) : sharing;
+    const uint32_t first_head = from_end / row_tiles / group * group;
     const uint32_t within = from_end - first_head * row_tiles;
-    return {static_cast<int>(first_head + within % size), static_cast<int>(within / size)};
+    return {static_cast<int>(first_head + within % group), static_cast<int>(within / group)};
   }
 
   OCTAVO_DEVICE int first_item_of(int sequence) const {
@@ -131,8 +126,7 @@ class Scheduler {
   OCTAVO_DEVICE bool locate(Work& work) {
     Place found;
     if (problem_.query_offsets == nullptr) {
-      found = place(item_, problem_.batch * problem_.heads, divide_up(problem_.query_tokens, Rows),
-                    problem_.key_tokens);
+      found = place(item_, problem_.batch * problem_.heads, divide_up(problem_.query_tokens, Rows));
       sequence_ = found.head / problem_.heads;
       found.head %= problem_.heads;
       work.sequence = sequence_at(problem_, sequence_);
@@ -143,7 +137,7 @@ class Scheduler {
       const int item = item_ - first_item_of(sequence_);
       const int row_tiles = divide_up(work.sequence.queries, Rows);
       if (item < 0 || item >= row_tiles * problem_.heads) return false;
-      found = place(item, problem_.heads, row_tiles, work.sequence.keys);
+      found = place(item, problem_.heads, row_tiles);
     }
     work.sequence_index = sequence_;
     work.head = found.head;

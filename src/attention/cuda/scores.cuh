@@ -30,11 +30,11 @@ struct WarpRows {
   // Turns what modify_scores leaves into base-2 logits.
   OCTAVO_DEVICE float log2_factor() const { return (modifies_scores() ? 1 : work.scale) * log2_e; }
 
-  // A tile that lies within these keys needs nothing from this file.
-  OCTAVO_DEVICE Range plain_keys() const {
+  // For `count` rows from the first, a tile within these keys needs nothing from this file.
+  OCTAVO_DEVICE Range plain_keys(int count) const {
     if (modifies_scores() || problem.dropout.probability > 0) return {0, 0};
     const int top = work.sequence.position(first);
-    return {top + warp_rows - 1 - problem.window_left,
+    return {top + count - 1 - problem.window_left,
             min(top + problem.window_right + 1, work.keys.end)};
   }
 };
@@ -91,7 +91,8 @@ OCTAVO_DEVICE void drop_weights(PackedFragment<Type, Keys>& weights, const WarpR
                                 int first_key) {
   static_assert(element_bytes(Type) == 2);
   const Dropout& dropout = rows.problem.dropout;
-  if (dropout.probability == 0) return;
+  if (dropout.probability == 0) [[likely]]
+    return;
   const uint64_t stream = dropout_stream(dropout, rows.work.sequence_index, rows.work.head);
   const uint32_t threshold = dropout_threshold(dropout);
 #pragma unroll

@@ -30,7 +30,7 @@ struct RowTotal {
   }
 };
 
-template <DType Type, int Keys, bool Summed, int Block, int Lag, int Poly>
+template <DType Type, int Keys>
 class OnlineSoftmax {
  public:
   using Scores = Fragment<Keys>;
@@ -39,20 +39,26 @@ class OnlineSoftmax {
   // `log2_factor` is positive, and turns scores into base-2 logits.
   OCTAVO_DEVICE void start(float log2_factor) {
     log2_factor_ = log2_factor;
+    if constexpr (float8) integer_factor_ = uniform(log2_factor * (1024 * unit));
     reference_[0] = reference_[1] = -infinity;
     sum_[0] = sum_[1] = 0;
   }
 
-  // False, in the whole warp, if the weights are unusable. The first `Early` scores are
-  // exponentiated before `free_weights` is called, and `weights` is written only after it.
+  // False, in the whole warp, if the weights are unusable. They are written only after a call of
+  // `free_weights`, which every warp makes at the same place.
   template <class Callback>
   OCTAVO_DEVICE bool try_add(const Scores& scores, Weights& weights, Callback free_weights) {
-    float sums[2];
-    exponentiate<Poly>(scores, bias_, weights, sums, free_weights);
-    if (__any_sync(all_lanes, too_large(weights, sums))) return false;
-    sum_[0] += sums[0];
-    sum_[1] += sums[1];
-    return true;
+    if constexpr (float8) {
+      return interpolate(scores, weights, free_weights);
+    } else {
+      float sums[2];
+      free_weights();
+      exponentiate(scores, bias_, weights, sums);
+      if (__any_sync(all_lanes, !(sums[0] + sums[1] <= largest_weight))) return false;
+      sum_[0] += sums[0];
+      sum_[1] += sums[1];
+      return true;
+    }
   }
 
   // Never fails. What earlier weights have produced must be multiplied by `rescale`.
@@ -75,7 +81,7 @@ class OnlineSoftmax {
       for (int i = 0; i < scores.size; ++i) scores[i] -= subtracted[scores.half_of(i)];
     }
     float sums[2];
-    exponentiate<0>(scores, bias, weights, sums, [] {});
+    exponentiate(scores, bias, weights, sums);
     sum_[0] = sum_[0] * rescale[0] + sums[0];
     sum_[1] = sum_[1] * rescale[1] + sums[1];
   }
@@ -93,17 +99,16 @@ class OnlineSoftmax {
   // Rows with larger scores subtract first, and get an infinite bias, so that try_add fails.
   static constexpr float largest_bias = 0x1p10F;
 
-  // The reference's weight is 2 to this power.
-  static constexpr float reference_power = Type == DType::float8_e4m3 ? 6 : Summed ? 0 : -8;
+  // In float8 the product with the values sums the weights, as they were rounded.
+  static constexpr bool float8 = Type == DType::float8_e4m3;
+  // The reference's weight is 2 to this power. Float8 ends at 448: with a 6 here, random scores
+  // overflow in one tile of 40.
+  static constexpr float reference_power = float8 ? 5 : 0;
 
-  static OCTAVO_DEVICE bool too_large(const Weights& weights, const float (&sums)[2]) {
-    if constexpr (Summed) return !(sums[0] + sums[1] <= largest_weight);
-    constexpr bool float8 = Type == DType::float8_e4m3;
-    uint32_t bits = 0;
-#pragma unroll
-    for (int i = 0; i < weights.size; ++i) bits |= weights.words[i] + (float8 ? 0x02020202 : 0);
-    return (bits & (float8 ? 0x80808080 : 0x40004000)) != 0;
-  }
+  // For `interpolate`: the integers from 0 to 1023 stand for the float16s from under 2^-14 to 446.
+  static constexpr uint32_t lowest_bits = 783;
+  static constexpr uint32_t step_bits = 23;
+  static constexpr float unit = 0x1p-24F / step_bits;
 
   static OCTAVO_DEVICE float row_max(const Scores& scores, int half) {
     float even = scores[2 * half];
@@ -116,39 +121,52 @@ class OnlineSoftmax {
     return fmaxf(even, odd);
   }
 
-  static OCTAVO_DEVICE float polynomial_exp2(float score, float factor, float bias) {
-    const float unit = __saturatef(score * (factor / 252) + (bias / 252 + 0.5F));
-    const float rounded = unit * 252 + (0x1.8p23F - 126);
-    const float f = unit * 252 + ((0x1.8p23F - 126) - rounded);
-    const float p = ((0.05517167F * f + 0.24261113F) * f + 0.69326097F) * f + 0.99992806F;
-    return __int_as_float(__float_as_int(p) + (__float_as_int(rounded) << 23));
-  }
-
-  template <int Every, class Callback>
   OCTAVO_DEVICE void exponentiate(const Scores& scores, const float (&bias)[2], Weights& weights,
-                                  float (&sums)[2], Callback free_weights) const {
+                                  float (&sums)[2]) const {
     Scores powers;
 #pragma unroll
-    for (int i = 0; i < scores.size + Lag; ++i) {
-      if (Block > 0 && i > 0 && i <= scores.size && i % (Block > 0 ? Block : 1) == 0) keep_order();
-      if (i < scores.size) {
-        const int half = scores.half_of(i);
-        if (Every > 0 && i % (Every > 0 ? Every : 1) == Every - 1) {
-          powers[i] = polynomial_exp2(scores[i], log2_factor_, bias[half]);
-        } else {
-          powers[i] = fast_exp2(scores[i] * log2_factor_ + bias[half]);
-        }
-      }
-      const int done = i - Lag;
-      if (done < 0) continue;
-      if (done == 0) free_weights();
-      const int half = scores.half_of(done);
-      if (Summed) sums[half] = done == 2 * half ? powers[done] : ordered_add(sums[half], powers[done]);
-      pack_up_to(weights, powers, done);
+    for (int i = 0; i < scores.size; ++i) {
+      const int half = scores.half_of(i);
+      powers[i] = fast_exp2(fmaf(scores[i], log2_factor_, bias[half]));
+      sums[half] = i == 2 * half ? powers[i] : sums[half] + powers[i];
+      pack_up_to(weights, powers, i);
     }
   }
 
+  // Float8's weights without the unit for exponentials, which is no faster than its products. False
+  // if one is too large.
+  //
+  // A float16 whose bits are 1024 (x + 15) is 2^x, interpolated linearly between whole powers. That
+  // is within 4%, where float8's own rounding is within 6%. Two values of x become integers in one
+  // instruction, as subnormal float16s, and a product then spreads these over the range of float8.
+  template <class Callback>
+  OCTAVO_DEVICE bool interpolate(const Scores& scores, Weights& weights,
+                                 Callback free_weights) const {
+    constexpr uint32_t both = 0x10001;
+    constexpr float mean_excess = 0.0575F;  // Of the interpolation, in powers of two.
+    constexpr float offset = (1024 * (15 - mean_excess) - lowest_bits) * unit;
+    const float bias[2] = {bias_[0] * (1024 * unit) + offset, bias_[1] * (1024 * unit) + offset};
+    uint32_t seen = 0;
+    uint32_t pairs[Scores::size / 2];
+#pragma unroll
+    for (int i = 0; i < scores.size; i += 2) {
+      const float own_bias = bias[scores.half_of(i)];
+      const uint32_t integers = pack_nonnegative(fmaf(scores[i], integer_factor_, own_bias),
+                                                 fmaf(scores[i + 1], integer_factor_, own_bias));
+      seen |= integers;
+      pairs[i / 2] = integers * step_bits + lowest_bits * both;
+    }
+    free_weights();
+#pragma unroll
+    for (int word = 0; word < weights.size; ++word) {
+      const int first = word / 2 * 4 + word % 2;  // As in pack_up_to.
+      weights.words[word] = narrow_to_float8(pairs[first], pairs[first + 2]);
+    }
+    return !__any_sync(all_lanes, (seen & ~(1023 * both)) != 0);
+  }
+
   float log2_factor_;
+  float integer_factor_;
   float reference_[2];  // A score of the row, the same in the whole quad.
   float bias_[2];
   float sum_[2];  // Of this thread's columns.

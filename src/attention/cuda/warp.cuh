@@ -30,7 +30,10 @@ OCTAVO_HOST_DEVICE constexpr int divide_up(int count, int size) {
 OCTAVO_DEVICE int lane() { return threadIdx.x % warp_threads; }
 
 // Tells the compiler that all lanes hold the same value, which frees it to use uniform registers.
-OCTAVO_DEVICE int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
+template <class Value>
+OCTAVO_DEVICE Value uniform(Value value) {
+  return __shfl_sync(all_lanes, value, 0);
+}
 
 // A thread's share of 16 rows of a product, as the tensor cores deal it out: two rows, 8 apart, and
 // in every 8 columns two neighbours. Four consecutive lanes, a quad, hold the same rows.
@@ -77,15 +80,6 @@ OCTAVO_DEVICE float fast_exp2(float value) {
   return value;
 }
 
-// Stays on its side of keep_order().
-OCTAVO_DEVICE float ordered_add(float first, float second) {
-  asm volatile("add.f32 %0, %0, %1;" : "+f"(first) : "f"(second));
-  return first;
-}
-
-// Signals no event, but the assembler moves no instruction across it.
-OCTAVO_DEVICE void keep_order() { asm volatile("pmevent.mask 0;"); }
-
 OCTAVO_DEVICE float fast_reciprocal(float value) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
   return value;
@@ -112,7 +106,8 @@ OCTAVO_DEVICE uint32_t pack(float first, float second) {
 // Values past float8's range, and infinity, become its largest.
 OCTAVO_DEVICE uint32_t pack_float8(float first, float second, float third, float fourth) {
   uint32_t word;
-  asm volatile("{ .reg .b16 low, high;"
+  asm volatile(
+      "{ .reg .b16 low, high;"
       "  cvt.rn.satfinite.e4m3x2.f32 low, %2, %1;"
       "  cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
       "  mov.b32 %0, {low, high}; }"
@@ -121,12 +116,32 @@ OCTAVO_DEVICE uint32_t pack_float8(float first, float second, float third, float
   return word;
 }
 
+// Two float16s, with negative values made zero.
+OCTAVO_DEVICE uint32_t pack_nonnegative(float first, float second) {
+  uint32_t word;
+  asm volatile("cvt.rn.relu.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
+  return word;
+}
+
+// From two pairs of float16s.
+OCTAVO_DEVICE uint32_t narrow_to_float8(uint32_t first, uint32_t second) {
+  uint32_t word;
+  asm volatile(
+      "{ .reg .b16 low, high;"
+      "  cvt.rn.satfinite.e4m3x2.f16x2 low, %1;"
+      "  cvt.rn.satfinite.e4m3x2.f16x2 high, %2;"
+      "  mov.b32 %0, {low, high}; }"
+      : "=r"(word)
+      : "r"(first), "r"(second));
+  return word;
+}
+
 // Makes a product's result the left operand of the next. In float8 a thread keeps the columns that
 // it has, so every 16 come in the order 0 1 8 9, 2 3 10 11, 4 5 12 13, 6 7 14 15.
 // This packs the word that value `last` completes, if there is one.
 template <DType Type, int Columns>
-OCTAVO_DEVICE void pack_up_to(PackedFragment<Type, Columns>& packed, const Fragment<Columns>& values,
-                              int last) {
+OCTAVO_DEVICE void pack_up_to(PackedFragment<Type, Columns>& packed,
+                              const Fragment<Columns>& values, int last) {
   if (last % 2 == 0) return;
   if constexpr (Type != DType::float8_e4m3) {
     packed.words[last / 2] = pack<Type>(values[last - 1], values[last]);

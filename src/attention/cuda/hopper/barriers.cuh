@@ -1,4 +1,4 @@
-// How the warps of a block, and the blocks of a cluster, wait for each other.
+// How the warps of a block wait for each other.
 #pragma once
 
 #include "attention/cuda/warp.cuh"
@@ -26,13 +26,20 @@ class Barrier {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
   }
 
-  // Arrives at this barrier's twin in a block of the cluster.
-  OCTAVO_DEVICE void arrive_in(int block) {
+  // For a whole warp.
+  OCTAVO_DEVICE void arrive_once(bool wanted = true) {
+    if (elect_one() & wanted) arrive();
+  }
+
+  OCTAVO_DEVICE bool has_passed(uint32_t parity) {
+    uint32_t passed;
     asm volatile(
-        "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;"
-        "  mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(address()),
-        "r"(block)
+        "{ .reg .pred done; mbarrier.test_wait.parity.shared::cta.b64 done, [%1], %2;"
+        "  selp.b32 %0, 1, 0, done; }"
+        : "=r"(passed)
+        : "r"(address()), "r"(parity)
         : "memory");
+    return passed != 0;
   }
 
   OCTAVO_DEVICE void arrive_expecting(int bytes) {
@@ -64,7 +71,7 @@ class Barrier {
   uint64_t state_;
 };
 
-// One role's place in a ring.
+// One role's slot in a ring.
 template <int Stages>
 struct Cursor {
   uint32_t stage = 0;
@@ -81,7 +88,7 @@ struct Cursor {
 // Guards buffers that a writer fills and readers drain, in order.
 template <int Stages>
 struct Ring {
-  using Place = Cursor<Stages>;
+  using Slot = Cursor<Stages>;
   Barrier filled[Stages];
   Barrier drained[Stages];
 
@@ -92,9 +99,10 @@ struct Ring {
     }
   }
 
-  OCTAVO_DEVICE void wait_filled(Place place) { filled[place.stage].wait(place.parity); }
+  OCTAVO_DEVICE void wait_filled(Slot slot) { filled[slot.stage].wait(slot.parity); }
+  OCTAVO_DEVICE bool is_filled(Slot slot) { return filled[slot.stage].has_passed(slot.parity); }
   // Passes at once in the first round.
-  OCTAVO_DEVICE void wait_drained(Place place) { drained[place.stage].wait(place.parity ^ 1); }
+  OCTAVO_DEVICE void wait_drained(Slot slot) { drained[slot.stage].wait(slot.parity ^ 1); }
 };
 
 // The hardware's numbered barriers. Number 0 is __syncthreads's.
@@ -106,18 +114,16 @@ OCTAVO_DEVICE void arrive_at(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
-// Makes new barriers visible to every thread of the cluster, and to the copy engine.
+// Makes new barriers visible to every thread of the block, and to the copy engine.
 OCTAVO_DEVICE void publish_barriers() {
-  asm volatile(
-      "fence.mbarrier_init.release.cluster;"
-      "barrier.cluster.arrive.relaxed.aligned;"
-      "barrier.cluster.wait.aligned;" ::
-          : "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   __syncthreads();
 }
 
 // Orders this thread's accesses to shared memory before those of the copy engine and tensor cores.
-OCTAVO_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+OCTAVO_DEVICE void fence_async_proxy() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 template <int Registers>
 OCTAVO_DEVICE void shrink_registers() {

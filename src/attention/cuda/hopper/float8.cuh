@@ -8,57 +8,69 @@ namespace octavo::attention::cuda::hopper {
 template <int Rows, int Columns>
 using Float8Tile = Tile<DType::float8_e4m3, Rows, Columns>;
 
+// A row for each dim, and a column for each key, whose count may be less.
+template <int Rows>
+using TransposedTile = Float8Tile<Rows, 128>;
+
 // Run by a warp.
 template <int Rows>
-OCTAVO_DEVICE void fill_rows_with_ones(Float8Tile<Rows, 128>& tile, int first_row) {
+OCTAVO_DEVICE void fill_rows_with_ones(TransposedTile<Rows>& tile, int first_row) {
   constexpr uint32_t four_ones = 0x38383838;
   auto* words = reinterpret_cast<uint32_t*>(tile.bytes);
   for (int row = first_row; row < Rows; ++row) words[row * warp_threads + lane()] = four_ones;
 }
 
-// Run by a warp. The keys come out in the order in which `pack` leaves the weights.
+// Each of `Warps` warps takes a share of the dims. The keys come out in the order in which
+// pack_up_to leaves the weights.
 //
 // ldmatrix transposes pairs of bytes, which gives a thread two dims of two keys, and a byte
 // permutation then separates the dims. The upper lanes swap the even dim and the odd one, so that
 // each stored matrix reaches all banks.
-template <int Rows, int Keys, int Dim>
-OCTAVO_DEVICE void transpose_32_rows(Float8Tile<Rows, Keys>& target,
-                                     const Float8Tile<Keys, Dim>& source, int first_key) {
-  constexpr int batch = 4;  // Loads in flight.
+template <int Warps, int Rows, int Keys, int Dim>
+OCTAVO_DEVICE void transpose(TransposedTile<Rows>& target, const Float8Tile<Keys, Dim>& source,
+                             int warp) {
+  constexpr int chunks = Dim / 16 / Warps;
+  static_assert(Keys % 32 == 0 && chunks * 16 * Warps == Dim && Dim <= 128);
   const uint32_t first_dim = lane() < 16 ? 0x6420 : 0x7531;
   const uint32_t second_dim = first_dim ^ 0x1111;
-  const int stored_dim = lane() % 8 * 2 + (lane() / 4 + lane() / 8) % 2;
-  const uint32_t stored = target.chunk_address(stored_dim, first_key / 16 + lane() / 16);
+  const int stored_dim = warp * chunks * 16 + lane() % 8 * 2 + (lane() / 4 + lane() / 8) % 2;
+  // Under the swizzle, an address reaches the next chunks of its row by exclusive or.
+  const uint32_t from = source.chunk_address(lane(), warp * chunks);
+  const uint32_t to = target.chunk_address(stored_dim, lane() / 16);
+#pragma unroll 1
+  for (int first_key = 0; first_key < Keys; first_key += 32) {
+    uint32_t loaded[chunks][4];
 #pragma unroll
-  for (int first_chunk = 0; first_chunk < Dim / 16; first_chunk += batch) {
-    uint32_t loaded[batch][4];
-#pragma unroll
-    for (int i = 0; i < batch; ++i) {
-      load_matrices_transposed(loaded[i], source.chunk_address(first_key + lane(), first_chunk + i));
+    for (int i = 0; i < chunks; ++i) {
+      load_matrices_transposed(loaded[i], (from ^ 16 * i) + first_key * Dim);
     }
 #pragma unroll
-    for (int i = 0; i < batch; ++i) {
+    for (int i = 0; i < chunks; ++i) {
       const auto [a, b, c, d] = loaded[i];
       store_matrices({__byte_perm(a, b, first_dim), __byte_perm(a, b, second_dim),
                       __byte_perm(c, d, first_dim), __byte_perm(c, d, second_dim)},
-                     stored + (first_chunk + i) * 16 * Keys);
+                     (to ^ first_key) + i * 16 * target.panel_row_bytes);
     }
   }
 }
 
-// The tensor cores add float8 products with about 14 bits, so an accumulator that holds thousands
-// of terms drops most of each new one. It is emptied after this many tiles.
+// The tensor cores add float8 products with about 14 bits, so a long sum drops much of every new
+// term: a quarter over 16,384 keys. The accumulator is therefore emptied after this many tiles,
+// which keeps the loss under 1%.
 inline constexpr int unsettled_tiles = 8;
 
-// Takes the leading 8 bits of each accumulator, and leaves it the exact remainder. That needs half
-// the registers of a second accumulator.
+// Where it is emptied to: shared memory, since no registers are left.
 template <int Columns>
 class SettledSum {
  public:
+  // A warp's. Each entry holds four values, two of each row.
+  struct Memory {
+    float4 entries[Columns / 8][warp_threads];
+  };
+
   OCTAVO_DEVICE void clear() {
-    scale_[0] = scale_[1] = 1;
-#pragma unroll
-    for (int i = 0; i < words; ++i) pairs_[i] = 0;
+    scale_[0] = scale_[1] = 0;
+    empty_ = true;
   }
 
   OCTAVO_DEVICE void scale_rows(const float (&factors)[2]) {
@@ -66,29 +78,32 @@ class SettledSum {
     scale_[1] *= factors[1];
   }
 
-  OCTAVO_DEVICE void add_to(Fragment<Columns>& sum) const {
+  OCTAVO_DEVICE void add_to(Fragment<Columns>& sum, const Memory& memory) const {
+    if (empty_) return;
 #pragma unroll
-    for (int i = 0; i < sum.size; ++i) sum[i] += at(i) * scale_[sum.half_of(i)];
+    for (int i = 0; i < sum.size; i += 4) {
+      const float4 entry = memory.entries[i / 4][lane()];
+      sum[i] += entry.x * scale_[0];
+      sum[i + 1] += entry.y * scale_[0];
+      sum[i + 2] += entry.z * scale_[1];
+      sum[i + 3] += entry.w * scale_[1];
+    }
   }
 
-  OCTAVO_DEVICE void take(Fragment<Columns>& sum) {
-    add_to(sum);
+  // The next product must overwrite `sum`, and not add to it.
+  OCTAVO_DEVICE void take(Fragment<Columns>& sum, Memory& memory) {
+    add_to(sum, memory);
     scale_[0] = scale_[1] = 1;
+    empty_ = false;
 #pragma unroll
-    for (int i = 0; i < words; ++i) pairs_[i] = pack<DType::bfloat16>(sum[2 * i], sum[2 * i + 1]);
-#pragma unroll
-    for (int i = 0; i < sum.size; ++i) sum[i] -= at(i);
+    for (int i = 0; i < sum.size; i += 4) {
+      memory.entries[i / 4][lane()] = {sum[i], sum[i + 1], sum[i + 2], sum[i + 3]};
+    }
   }
 
  private:
-  static constexpr int words = Columns / 4;
-
-  OCTAVO_DEVICE float at(int i) const {
-    return __uint_as_float(i % 2 == 0 ? pairs_[i / 2] << 16 : pairs_[i / 2] & 0xffff0000);
-  }
-
-  uint32_t pairs_[words];
-  float scale_[2];
+  float scale_[2];  // Still to be applied to what is in memory.
+  bool empty_;
 };
 
 }  // namespace octavo::attention::cuda::hopper

@@ -9,22 +9,18 @@ namespace octavo::attention::cuda::hopper {
 
 // The plan comes inside a type, because nvcc cannot launch a template over a struct's value.
 template <class Instance>
-__global__ void __launch_bounds__(Instance::plan.threads(), 1)
+__global__ void __launch_bounds__(Instance::plan.threads(), Instance::plan.blocks)
     attend(const __grid_constant__ Arguments args) {
   constexpr Plan P = Instance::plan;
   extern __shared__ __align__(1024) uint8_t memory[];
-  static_assert(sizeof(Shared<P>) <= 227 * 1024);
+  static_assert((sizeof(Shared<P>) + 1024) * P.blocks <= 228 * 1024);
   auto& shared = *reinterpret_cast<Shared<P>*>(memory);
-  if (threadIdx.x == 0) shared.init(args.cluster_blocks);
-  if constexpr (P.ones) {
-    for (int i = threadIdx.x; i < 512; i += P.threads()) reinterpret_cast<uint32_t*>(shared.ones.bytes)[i] = 0x3f803f80;
-    fence_async_proxy();
-  }
+  if (threadIdx.x == 0) shared.init();
   publish_barriers();
 
-  const int warp = uniform(threadIdx.x / warp_threads);
+  const int warp = uniform<int>(threadIdx.x / warp_threads);
   if (warp < group_warps) {
-    shrink_registers<P.producer_registers>();
+    shrink_registers<P.producer_registers()>();
     produce(args, shared, warp);
   } else {
     grow_registers<P.consumer_registers()>();
@@ -49,8 +45,13 @@ struct Kernel {
 template <class Instance>
 Kernel kernel_for() {
   using S = Shared<Instance::plan>;
-  return {reinterpret_cast<const void*>(attend<Instance>), Instance::plan, sizeof(S), S::QueryTile::box(),
-          S::KeyTile::box(), S::ValueTile::box(), S::OutTile::box()};
+  return {reinterpret_cast<const void*>(attend<Instance>),
+          Instance::plan,
+          sizeof(S),
+          S::QueryTile::box(),
+          S::KeyTile::box(),
+          S::ValueTile::box(),
+          S::OutTile::box()};
 }
 
 void launch(const Kernel& kernel, const Problem& problem, const Target& target);

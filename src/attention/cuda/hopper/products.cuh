@@ -12,22 +12,36 @@ inline constexpr int group_warps = 4;
 inline constexpr int group_threads = group_warps * warp_threads;
 inline constexpr int group_rows = group_warps * warp_rows;
 
-// The tensor cores' description of a tile, from `offset` bytes on. Its fields count 16 bytes.
+// The tensor cores' description of a tile. Its fields count 16 bytes.
 template <class Tile>
-OCTAVO_DEVICE uint64_t describe(const Tile& tile, int offset) {
-  constexpr uint32_t between_panels = Tile::panel_bytes / 16;
-  constexpr uint64_t between_eight_rows = 8 * Tile::panel_row_bytes / 16;
-  constexpr uint64_t swizzle = Tile::panel_row_bytes == 128 ? 1 : 2;
-  const uint32_t start = (tile.address() & 0x3ffff) / 16;
-  return swizzle << 62 | between_eight_rows << 32 | (start + (between_panels << 16) + offset / 16);
-}
+class Description {
+ public:
+  // The empty statement keeps the compiler from holding every step's description across the loop
+  // over keys, which would spill uniform registers.
+  OCTAVO_DEVICE explicit Description(const Tile& tile)
+      : low_((tile.address() & 0x3ffff) / 16 + (between_panels << 16)) {
+    asm volatile("" : "+r"(low_));
+  }
 
-// Bytes 32 * step and on of every row.
-template <class Tile>
-OCTAVO_DEVICE uint64_t describe_columns(const Tile& tile, int step) {
-  constexpr int steps = Tile::panel_row_bytes / 32;
-  return describe(tile, step / steps * Tile::panel_bytes + step % steps * 32);
-}
+  OCTAVO_DEVICE uint64_t from_row(int row) const { return from_byte(row * Tile::panel_row_bytes); }
+
+  // Bytes 32 * step and on of every row.
+  OCTAVO_DEVICE uint64_t from_step(int step) const {
+    constexpr int steps = Tile::panel_row_bytes / 32;
+    return from_byte(step / steps * Tile::panel_bytes + step % steps * 32);
+  }
+
+ private:
+  static constexpr uint32_t between_panels = Tile::panel_bytes / 16;
+  static constexpr uint64_t between_eight_rows = 8 * Tile::panel_row_bytes / 16;
+  static constexpr uint64_t swizzle = Tile::panel_row_bytes == 128 ? 1 : 2;
+
+  OCTAVO_DEVICE uint64_t from_byte(int offset) const {
+    return swizzle << 62 | between_eight_rows << 32 | (low_ + offset / 16);
+  }
+
+  uint32_t low_;
+};
 
 // Keeps the compiler from moving the registers' other uses across this point.
 template <int Columns>
@@ -52,26 +66,30 @@ OCTAVO_DEVICE void multiply_transposed(Fragment<Columns>& result,
                                        const Tile<Type, group_rows, Depth>& left,
                                        const Tile<Type, Columns, Depth>& right) {
   using Suffix = std::conditional_t<element_bytes(Type) == 1, NoFlags, NeitherTransposed>;
+  const Description a(left);
+  const Description b(right);
   begin_product();
 #pragma unroll
   for (int step = 0; step < Depth * element_bytes(Type) / 32; ++step) {
-    Wgmma<Columns>::template run<Type, Suffix>(result, describe_columns(left, step),
-                                              describe_columns(right, step), step > 0);
+    Wgmma<Columns>::template run<Type, Suffix>(result, a.from_step(step), b.from_step(step),
+                                               step > 0);
   }
   end_product();
 }
 
-// result = left right^T, or result += left right^T
-template <DType Type, int Columns, int Depth>
+// result = left right^T, or result += left right^T. The right rows may have columns to spare.
+template <DType Type, int Columns, int Depth, int Wider>
 OCTAVO_DEVICE void multiply_transposed(Fragment<Columns>& result,
                                        const PackedFragment<Type, Depth>& left,
-                                       const Tile<Type, Columns, Depth>& right, bool add = false) {
+                                       const Tile<Type, Columns, Wider>& right, bool add = false) {
+  static_assert(Depth <= Wider);
   using Suffix = std::conditional_t<element_bytes(Type) == 1, NoFlags, RightPlain>;
+  const Description b(right);
   begin_product();
 #pragma unroll
   for (int step = 0; step < left.size / 4; ++step) {
-    Wgmma<Columns>::template run<Type, Suffix>(result, left.words + 4 * step,
-                                              describe_columns(right, step), add || step > 0);
+    Wgmma<Columns>::template run<Type, Suffix>(result, left.words + 4 * step, b.from_step(step),
+                                               add || step > 0);
   }
   end_product();
 }
@@ -81,12 +99,12 @@ template <DType Type, int Columns, int Depth>
 OCTAVO_DEVICE void multiply(Fragment<Columns>& result, const PackedFragment<Type, Depth>& left,
                             const Tile<Type, Depth, Columns>& right, bool add) {
   static_assert(element_bytes(Type) == 2, "the tensor cores transpose only 16-bit operands");
-  constexpr int step_bytes = 16 * Tile<Type, Depth, Columns>::panel_row_bytes;
+  const Description b(right);
   begin_product();
 #pragma unroll
   for (int step = 0; step < left.size / 4; ++step) {
-    Wgmma<Columns>::template run<Type, RightTransposed>(
-        result, left.words + 4 * step, describe(right, step * step_bytes), add || step > 0);
+    Wgmma<Columns>::template run<Type, RightTransposed>(result, left.words + 4 * step,
+                                                        b.from_row(16 * step), add || step > 0);
   }
   end_product();
 }

@@ -10,7 +10,6 @@ namespace octavo::attention::cuda::hopper {
 // are swizzled, as the copy engine and the tensor cores expect.
 template <DType Type, int Rows, int Columns>
 struct alignas(1024) Tile {
-  static constexpr DType type = Type;
   static constexpr int rows = Rows;
   static constexpr int row_bytes = Columns * element_bytes(Type);
   static constexpr int panel_row_bytes = row_bytes % 128 == 0 ? 128 : 64;
@@ -21,15 +20,13 @@ struct alignas(1024) Tile {
 
   uint8_t bytes[Rows * row_bytes];
 
-  static constexpr Box box() {
-    return {Rows, panel_row_bytes, element_bytes(Type)};
-  }
+  static constexpr Box box() { return {Rows, panel_row_bytes, element_bytes(Type)}; }
 
   OCTAVO_DEVICE uint32_t address() const { return shared_address(bytes); }
 
-  OCTAVO_DEVICE uint32_t chunk_address(int row, int chunk) const {
-    constexpr int chunks = panel_row_bytes / 16;
-    const int swizzle = row * chunks / 8 % chunks;
+  OCTAVO_DEVICE uint32_t chunk_address(uint32_t row, uint32_t chunk) const {
+    constexpr uint32_t chunks = panel_row_bytes / 16;
+    const uint32_t swizzle = row * chunks / 8 % chunks;
     return address() + chunk / chunks * panel_bytes + row * panel_row_bytes +
            (chunk % chunks ^ swizzle) * 16;
   }
@@ -40,86 +37,77 @@ struct TokenSpan {
   int batch;
   int head;
   int first;
-  int count;  // A copy stops after these. May be negative.
+  int count;  // A copy stops after these.
 };
 
 // A box's coordinates in a tensor map.
-struct BoxPlace {
-  int row;
-  int fine;
-  int coarse;
-
+class BoxPlace {
+ public:
   OCTAVO_DEVICE BoxPlace(const TensorMap& map, const TokenSpan& span, int box_rows)
-      : row(box_rows - clamped(span.count, 0, box_rows)) {
-    const Strides& strides = map.stride_bytes;
-    const uint64_t offset =
-        span.batch * strides.batch + span.head * strides.head + (span.first - row) * strides.token;
-    fine = static_cast<int>((offset >> fine_step_bits) % offset_axis_size);
-    coarse = static_cast<int>(offset >> coarse_step_bits);
+      : row_(box_rows - clamped(span.count, 0, box_rows)),
+        offset_(span.batch * map.stride_bytes.batch + span.head * map.stride_bytes.head +
+                (span.first - row_) * map.stride_bytes.token) {}
+
+  // To the full box that ends where this one's tokens begin.
+  OCTAVO_DEVICE void retreat(const TensorMap& map, int box_rows) {
+    offset_ += (row_ - box_rows) * map.stride_bytes.token;
+    row_ = 0;
   }
+
+  OCTAVO_DEVICE int row() const { return row_; }
+  OCTAVO_DEVICE int fine() const { return (offset_ >> fine_step_bits) % offset_axis_size; }
+  OCTAVO_DEVICE int coarse() const { return offset_ >> coarse_step_bits; }
+
+ private:
+  int row_;
+  uint64_t offset_;  // In bytes.
 };
+
+// What is never read again leaves the L2 cache first, and so makes room for keys and values. But
+// rows that end within a cache line share it with the next head, which comes soon.
+enum class Reuse { never, likely };
+
+template <Reuse Expected, class Tile>
+OCTAVO_DEVICE uint64_t cache_policy() {
+  uint64_t policy;
+  if constexpr (Expected == Reuse::never && Tile::row_bytes % 128 == 0) {
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  } else {
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+  }
+  return policy;
+}
 
 OCTAVO_DEVICE void prefetch_map(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map.axes));
 }
 
-template <class Tile>
-OCTAVO_DEVICE void prefetch_tile(const TensorMap& map, const TokenSpan& span) {
-  const BoxPlace place(map, span, Tile::rows);
-#pragma unroll
-  for (int panel = 0; panel < Tile::panels; ++panel) {
-    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map.axes),
-                 "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse));
-  }
-}
-
-template <class Tile>
-OCTAVO_DEVICE void load_tile(Tile& tile, const TensorMap& map, const TokenSpan& span,
+template <Reuse Expected, class Tile>
+OCTAVO_DEVICE void load_tile(Tile& tile, const TensorMap& map, const BoxPlace& place,
                              Barrier& filled) {
-  const BoxPlace place(map, span, Tile::rows);
   filled.arrive_expecting(sizeof tile.bytes);
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
     asm volatile(
-        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(tile.address() + panel * Tile::panel_bytes),
-        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse), "r"(filled.address())
-        : "memory");
-  }
-}
-
-// Both blocks of a cluster call this. Each reads half of the rows, and delivers them to both.
-template <class Tile>
-OCTAVO_DEVICE void load_tile_together(Tile& tile, const TensorMap& map, TokenSpan span,
-                                      Barrier& filled) {
-  constexpr uint16_t both_blocks = 0b11;
-  const int first_row = blockIdx.x % 2 * (Tile::rows / 2);
-  span.first += first_row;
-  span.count -= first_row;
-  const BoxPlace place(map, span, Tile::rows / 2);
-  const uint32_t address = tile.address() + first_row * Tile::panel_row_bytes;
-  filled.arrive_expecting(sizeof tile.bytes);
-#pragma unroll
-  for (int panel = 0; panel < Tile::panels; ++panel) {
-    asm volatile(
-        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(
-            address + panel * Tile::panel_bytes),
-        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse), "r"(filled.address()), "h"(both_blocks)
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        " [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(tile.address() +
+                                                         panel * Tile::panel_bytes),
+        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row()), "r"(place.fine()),
+        "r"(place.coarse()), "r"(filled.address()), "l"(cache_policy<Expected, Tile>())
         : "memory");
   }
 }
 
 // Returns once the tile has been read.
 template <class Tile>
-OCTAVO_DEVICE void store_tile(const Tile& tile, const TensorMap& map, const TokenSpan& span) {
-  const BoxPlace place(map, span, Tile::rows);
+OCTAVO_DEVICE void store_tile(const Tile& tile, const TensorMap& map, const BoxPlace& place) {
 #pragma unroll
   for (int panel = 0; panel < Tile::panels; ++panel) {
     asm volatile(
-        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::
-            "r"(tile.address() + panel * Tile::panel_bytes),
-        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row), "r"(place.fine), "r"(place.coarse)
+        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group.L2::cache_hint"
+        " [%1, {%2, %3, %4, %5}], [%0], %6;" ::"r"(tile.address() + panel * Tile::panel_bytes),
+        "l"(&map.axes), "r"(panel * Tile::panel_columns), "r"(place.row()), "r"(place.fine()),
+        "r"(place.coarse()), "l"(cache_policy<Reuse::never, Tile>())
         : "memory");
   }
   asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
@@ -153,7 +141,8 @@ OCTAVO_DEVICE void write_fragment(Tile<Type, Rows, Columns>& tile, int first_row
 #pragma unroll
     for (int word = 0; word < 4; ++word) {
       const int i = 8 * step + 2 * word;
-      words[word] = pack<Type>(fragment[i] * factors[word % 2], fragment[i + 1] * factors[word % 2]);
+      words[word] =
+          pack<Type>(fragment[i] * factors[word % 2], fragment[i + 1] * factors[word % 2]);
     }
     store_matrices(words, tile.chunk_address(first_row + lane() % 16, 2 * step + lane() / 16));
   }
