@@ -133,12 +133,11 @@ def throughput(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
             start = time.perf_counter()
             subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
             rounds.append((time.perf_counter() - start, server.seconds_for(requests)))
+    command_s, server_s = map(statistics.mean, zip(*rounds, strict=True))
+    shares = sorted(command / server for command, server in rounds)
     print(f"{len(pdfs)} files, {pages} pages")
-    for command_s, server_s in rounds:
-        print(
-            f"command {pages / command_s:.0f} pages/s, server {pages / server_s:.0f}: "
-            f"{command_s / server_s:.0%}"
-        )
+    print(f"command {pages / command_s:.0f} pages/s, server {pages / server_s:.0f} pages/s")
+    print(f"{command_s / server_s:.0%}; the rounds gave {shares[0]:.0%} to {shares[-1]:.0%}")
 
 
 def fairness(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
@@ -167,8 +166,29 @@ class Collector(BaseHTTPRequestHandler):
         pass
 
 
+def blank_pdf(pages: int) -> bytes:
+    blank, saved = pypdfium2.PdfDocument.new(), io.BytesIO()
+    for _ in range(pages):
+        blank.new_page(612, 792).close()
+    blank.save(saved)
+    return saved.getvalue()
+
+
+def microseconds_a_page(servers: dict[str, Server], pdfs: list[bytes]) -> dict[str, float]:
+    """Of processor time. The servers work at once, so that noise falls on all alike."""
+    before = {name: server.processor_seconds() for name, server in servers.items()}
+    with ThreadPoolExecutor(len(servers)) as pool:
+        for pdf in pdfs:
+            order = random.sample(list(servers.values()), len(servers))
+            list(pool.map(Server.ask, order, itertools.repeat(pdf)))
+    pages = sum(map(page_count, pdfs))
+    return {
+        name: 1e6 * (s.processor_seconds() - before[name]) / pages for name, s in servers.items()
+    }
+
+
 def tracing(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
-    """The servers work at the same time, so that the machine's moods fall on all alike."""
+    """A blank page has the spans of a real one, and too little else for noise to hide them."""
     with contextlib.ExitStack() as stack:
         collector = stack.enter_context(HTTPServer(("127.0.0.1", 0), Collector))
         threading.Thread(target=collector.serve_forever, daemon=True).start()
@@ -188,14 +208,14 @@ def tracing(asked: argparse.Namespace, pdfs: list[bytes]) -> None:
             "OTLP": start(to=collector.socket),
             "OTLP, silent collector": start(to=silent),
         }
-        with ThreadPoolExecutor(len(servers)) as pool:
-            for pdf in pdfs * asked.rounds:
-                order = random.sample(list(servers.values()), len(servers))
-                list(pool.map(Server.ask, order, itertools.repeat(pdf)))
-        seconds = {name: server.processor_seconds() for name, server in servers.items()}
-    print(f"{asked.rounds * sum(map(page_count, pdfs))} pages each")
-    for name, taken in seconds.items():
-        print(f"{name:24}{taken:6.2f} s {taken / seconds['none'] - 1:+.1%}")
+        blank_us = microseconds_a_page(servers, [blank_pdf(500)] * 20 * asked.rounds)
+        real_us = microseconds_a_page(servers, pdfs * asked.rounds)
+    for name in servers:
+        added_us = blank_us[name] - blank_us["none"]
+        print(
+            f"{name:24}blank page {blank_us[name]:.0f} us, {added_us:+.0f}: "
+            f"{added_us / real_us['none']:+.2%} of a real page; real page {real_us[name]:.0f} us"
+        )
 
 
 def mangled(pdf: bytes, chance: random.Random) -> bytes:
