@@ -402,7 +402,7 @@ async function attempt(progress, failed, task) {
       askFor("password");
     }
   }
-  byId("progress").textContent = "";
+  if (!signal.aborted) byId("progress").textContent = "";
 }
 
 function askFor(field) {
@@ -447,7 +447,7 @@ function search(query) {
     fill(byId("hits"), hits.map(hitEntry));
     const best = byId("hits").querySelector("button");
     best?.focus();
-    if (best) await showHit(hits[0], best, signal);
+    best?.click();
   });
 }
 
@@ -460,17 +460,16 @@ function hitEntry(hit) {
     element("span", { className: "quiet" }, `${where} · score ${hit.score.toFixed(2)}`),
     element("span", { className: "excerpt" }, hit.text),
   );
-  button.addEventListener("click", () => {
-    const task = (signal) => showHit(hit, button, signal);
-    attempt(`Reading ${hit.source}…`, `Could not read ${hit.source}`, task);
-  });
+  button.addEventListener("click", () => showHit(hit, button));
   return element("li", {}, button);
 }
 
-async function showHit({ source, pages: numbers, boxes }, button, signal) {
-  const body = JSON.stringify({ source, pages: numbers.join(",") });
-  showDocument(await request("debug/source", signal, body), boxes);
-  setCurrentHit(button);
+function showHit({ source, pages: numbers, boxes }, button) {
+  attempt(`Reading ${source}…`, `Could not read ${source}`, async (signal) => {
+    const body = JSON.stringify({ source, pages: numbers.join(",") });
+    showDocument(await request("debug/source", signal, body), boxes);
+    setCurrentHit(button);
+  });
 }
 
 function setCurrentHit(current) {
