@@ -77,10 +77,28 @@ void ClusterShard::note_leases(const Record& record) {
 
 void ClusterShard::restore_schedule() {
   const Time now = options_.now();
+  struct {
+    TaskId first = 1;
+    TaskId last = 0;
+    uint32_t group = 0;
+  } backlog;  // Fresh tasks in a row, which are scheduled in one step.
+  const auto end_backlog = [&] {
+    if (backlog.first > backlog.last) return;
+    schedule_.add_ready(backlog.first, backlog.last, priority_of(backlog.first));
+  };
   ledger_.places().walk(0, [&](TaskId id, Place place) {
-    if (!place.is_result) reschedule(id, now);
+    if (place.is_result) return true;
+    if (ledger_.standing(id).stage != Stage::fresh) {
+      reschedule(id, now);
+    } else if (id == backlog.last + 1 && place.group == backlog.group) {
+      backlog.last = id;
+    } else {
+      end_backlog();
+      backlog = {id, id, place.group};
+    }
     return true;
   });
+  end_backlog();
   for (const auto& [id, lease] : std::exchange(stored_leases_, {})) {
     if (is_unfinished(id)) hold(id, lease.token, lease.alone, now);
   }

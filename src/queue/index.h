@@ -32,7 +32,8 @@ class Index {
 
   // Both return what was there before.
   Place set(TaskId id, Place place) {
-    Page& page = pages_[id / page_size];
+    const bool is_newest = !pages_.empty() && pages_.rbegin()->first == id / page_size;
+    Page& page = is_newest ? pages_.rbegin()->second : pages_[id / page_size];
     const Place old = std::exchange(page.places[id % page_size], place);
     const int added = int{place.record_bytes != 0} - int{old.record_bytes != 0};
     page.used += added;

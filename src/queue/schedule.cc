@@ -4,16 +4,13 @@
 
 namespace octavo::queue {
 
-void IdSet::insert(TaskId id) {
-  auto below = firsts_by_last_.extract(id - 1);
-  const auto above = firsts_by_last_.upper_bound(id);
-  if (above != firsts_by_last_.end() && above->second == id + 1) {
-    above->second = below ? below.mapped() : id;
-  } else if (below) {
-    below.key() = id;
-    firsts_by_last_.insert(above, std::move(below));
+void IdSet::insert(TaskId first, TaskId last) {
+  if (const auto below = firsts_by_last_.extract(first - 1)) first = below.mapped();
+  const auto above = firsts_by_last_.upper_bound(last);
+  if (above != firsts_by_last_.end() && above->second == last + 1) {
+    above->second = first;
   } else {
-    firsts_by_last_.emplace_hint(above, id, id);
+    firsts_by_last_.emplace_hint(above, last, first);
   }
 }
 
@@ -36,7 +33,11 @@ std::optional<TaskId> IdSet::first_above(TaskId id) const {
 
 void Schedule::make_ready(TaskId id, int priority) {
   remove(id, priority);
-  ready_[priority].insert(id);
+  add_ready(id, id, priority);
+}
+
+void Schedule::add_ready(TaskId first, TaskId last, int priority) {
+  ready_[priority].insert(first, last);
 }
 
 void Schedule::hold(TaskId id, Hold hold, int priority) {

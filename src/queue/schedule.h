@@ -18,7 +18,7 @@ namespace octavo::queue {
 // An ordered set of ids, kept as runs, so that a backlog of any length is one entry.
 class IdSet {
  public:
-  void insert(TaskId id);  // Which must be absent.
+  void insert(TaskId first, TaskId last);  // Which must all be absent.
   void erase(TaskId id);
   std::optional<TaskId> first_above(TaskId id) const;
   bool empty() const { return firsts_by_last_.empty(); }
@@ -38,6 +38,7 @@ struct Hold {
 class Schedule {
  public:
   void make_ready(TaskId id, int priority = 0);
+  void add_ready(TaskId first, TaskId last, int priority);  // Tasks that are in neither state.
   void hold(TaskId id, Hold hold, int priority = 0);
   void remove(TaskId id, int priority = 0);
 

@@ -189,7 +189,7 @@ TEST(IdSet, AgreesWithAPlainSet) {
       runs.erase(id);
       plain.erase(id);
     } else if (plain.insert(id).second) {
-      runs.insert(id);
+      runs.insert(id, id);
     }
     const TaskId probe = random() % 32;
     const auto above = plain.upper_bound(probe);

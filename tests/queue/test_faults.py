@@ -10,7 +10,7 @@ import time
 import octavo
 import pytest
 from local_cluster import local_client, wait_until
-from octavo.queue import Executor, WorkerDied
+from octavo.queue import Executor, WorkerDied, get_executor
 
 
 def slowly(number):
@@ -135,6 +135,41 @@ def test_a_dropped_answer_strands_nothing(client, open_queue, gate, operation):
     list(executor.map(gate.note, range(300)))
     executor.shutdown()
     assert sorted(gate.starts()) == sorted(["dropped", *map(str, range(300))])
+
+
+def test_news_that_a_shard_had_to_drop_is_fetched_again(open_queue, gate, monkeypatch):
+    monkeypatch.setattr("octavo.queue._shard._MAX_NEWS_BYTES", -1)  # It drops all.
+    executor = open_queue(None)
+    results = executor.map(abs, range(2000))
+    future = executor.submit(gate.hold, "last")
+    wait_until(lambda: executor.stats().done == 2000)
+    assert not any(chunk.outcomes[0] for chunk in executor._session.lanes[0].waiters._chunks)
+    monkeypatch.undo()
+    gate.open()
+    assert (sum(results), future.result()) == (sum(range(2000)), "last")
+
+
+def test_a_task_that_runs_again_finds_its_keyed_children(executor, gate):
+    def parent():
+        child = get_executor().options(key="child").submit(lambda: gate.note("child") or 41)
+        value = child.result()
+        if "killed" not in gate.starts():
+            gate.note("killed")
+            kill_worker()
+        return value + 1
+
+    assert executor.submit(parent).result() == 42
+    assert gate.starts() == ["child", "killed"]
+
+
+def test_ctrl_c_leaves_the_tasks_in_the_folder(open_queue, gate):
+    with pytest.raises(KeyboardInterrupt), open_queue() as executor:
+        future = executor.submit(gate.hold, "kept")
+        raise KeyboardInterrupt
+    with pytest.raises(octavo.Error, match="the executor is closed"):
+        future.result()
+    gate.open()
+    assert open_queue().future(future.id).result() == "kept"
 
 
 def test_one_stuck_task_pins_neither_disk_nor_results(open_queue, folder, gate):

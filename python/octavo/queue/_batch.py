@@ -1,6 +1,7 @@
 """A leased batch, and the threads that run batches."""
 
 import asyncio
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -57,6 +58,7 @@ class Batch:
         self.unconfirmed_children: list[threading.Event] = []
         self.open_children = 0
         self._functions = [functions[group] for group in grant.groups]
+        self.least_timeout = min(it.timeout or math.inf for it in set(self._functions))
         self._unstarted = deque(zip(self._functions, grant.payloads, strict=True))
         self._outcomes: list[bytes | Failure] = []
         self._reported = 0

@@ -17,8 +17,11 @@ from octavo.queue._nested import Children
 from octavo.queue._settings import Place, Plan, Settings
 from octavo.queue._shard import Grant, Report
 
-_BATCH_S = 0.05  # What a batch should take.
-_PATIENCE_S = 0.2  # After this long, a batch's unstarted tasks go back to their shard.
+# A batch should take eight times the wait for its lease, so that a slow shard gets fewer requests.
+_SHORTEST_BATCH_S = 0.05
+_LONGEST_BATCH_S = 0.5
+_OVERRUN = 4  # A batch that takes so many times too long gives its unstarted tasks back.
+_AHEAD_S = 0.2  # The longest that a leased batch waits for a thread.
 _MAX_BATCH = 8192
 _MAX_FUNCTIONS = 16  # Kept unpickled, for each shard.
 
@@ -58,6 +61,7 @@ class Consumer:
         self._running: set[Batch] = set()
         self._batch_size = 1
         self._task_s = 0.0  # How long tasks have taken lately.
+        self._lease_wait_s = 0.0
         executor.handlers.update(plan=self._follow, pulse=self._pulse)
         self._tasks.start(self._feed())
         self._tasks.start(self._renew())
@@ -156,7 +160,7 @@ class Consumer:
                 self._turns.remove(source)
                 self._turns.appendleft(source)
             else:
-                ahead = grant.shares_left > 8 and 0 < self._task_s < _PATIENCE_S
+                ahead = grant.shares_left > 8 and 0 < self._task_s < _AHEAD_S
 
     async def _lease(self, source: _Source) -> Grant | None:
         """Asks for a batch and starts it. None if that came to nothing."""
@@ -164,11 +168,13 @@ class Consumer:
         token, functions = next(self._tokens), source.functions
         source.may_have_work = False
         request = token, self._batch_size, not self._busy_threads(), list(functions)
+        asked_at = monotonic()
         try:
             grant: Grant = await source.link.ask(self.settings.lease_s, "lease", *request)
         except Lost:
             self._tasks.start(self._insist(source, "release_all", token))
             return None
+        self._lease_wait_s += (monotonic() - asked_at - self._lease_wait_s) / 4
         source.may_have_work |= grant.shares_left > 0 or grant.drain
         if not grant.ids:
             return grant
@@ -179,7 +185,7 @@ class Consumer:
         self._held[batch] = source
         if not self._has_room():
             with suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(self.changed.until(self._has_room), _PATIENCE_S)
+                await asyncio.wait_for(self.changed.until(self._has_room), _AHEAD_S)
         if not (self._has_room() and self.plan.seats):
             batch.take_back()
             self._tasks.start(self._send(batch, batch.report(last=True), last=True))
@@ -189,7 +195,8 @@ class Consumer:
         return grant
 
     async def _see_through(self, batch: Batch, ended: asyncio.Future[None]) -> None:
-        await asyncio.wait([ended], timeout=_PATIENCE_S)
+        patience_s = min(_OVERRUN * self._batch_s(), max(batch.least_timeout, _SHORTEST_BATCH_S))
+        await asyncio.wait([ended], timeout=patience_s)
         if ended.done():
             self._learn(batch.finished, batch.ended_at - batch.began_at)
         else:
@@ -209,10 +216,13 @@ class Consumer:
             if report.done or report.failed or report.returned:
                 self._tasks.start(self._send(batch, report, last=False))
 
+    def _batch_s(self) -> float:
+        return min(max(8 * self._lease_wait_s, _SHORTEST_BATCH_S), _LONGEST_BATCH_S)
+
     def _learn(self, tasks: int, seconds: float) -> None:
         self._task_s = max(seconds, 1e-6) / max(tasks, 1)
         most = min(max(self._batch_size, 8 * tasks), _MAX_BATCH)
-        self._batch_size = max(1, min(int(_BATCH_S / self._task_s), most))
+        self._batch_size = max(1, min(int(self._batch_s() / self._task_s), most))
 
     async def _send(self, batch: Batch, report: Report, *, last: bool) -> None:
         await self._insist(self._held[batch], "report", report)
