@@ -33,21 +33,6 @@ SegmentContents replay_segments(const Storage& storage, const std::deque<Segment
   return replay_segment(storage, segments.back(), Tail::open, on_record);
 }
 
-// After a failed sync Linux keeps serving the lost pages from its cache, and calls them clean.
-// Cutting them off stops the next writer from building on bytes that the disk never took.
-void sync_or_cut(StoredFile& file, uint32_t durable_bytes) {
-  try {
-    file.sync();
-  } catch (const Error& failure) {
-    try {
-      file.truncate(durable_bytes);
-    } catch (const Error&) {
-      throw failure;
-    }
-    throw;
-  }
-}
-
 }  // namespace
 
 std::string_view RecordReader::read(const Storage& storage, const std::deque<Segment>& segments,
@@ -265,6 +250,23 @@ void Log::refuse_if_failed() const {
   if (failure_.empty()) return;
   throw Error{Code::io, concat(storage_->folder(), " is closed by an earlier failure: ", failure_),
               "open it again"};
+}
+
+// After a failed sync Linux keeps serving the lost pages from its cache, and calls them clean.
+// Cutting them off stops the next writer from building on bytes that the disk never took.
+void Log::sync_or_cut(StoredFile& file, uint32_t durable_bytes) const {
+  try {
+    file.sync();
+  } catch (const Error&) {
+    const std::exception_ptr failure = std::current_exception();
+    try {
+      throw_if_fenced();  // A successor's header may vouch for those bytes already.
+      file.truncate(durable_bytes);
+    } catch (const Error&) {
+      std::rethrow_exception(failure);
+    }
+    throw;
+  }
 }
 
 void Log::write_pending() {

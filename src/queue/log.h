@@ -83,6 +83,7 @@ class Log {
   void recover(Chain& chain, const OnRecord& on_record);
   void take_over(const OnRecord& on_record);
   void lead_sync(Lock& lock);
+  void sync_or_cut(StoredFile& file, uint32_t durable_bytes) const;
   void write_pending();
   void write_mark();
   void start_segment(uint32_t first_needed);

@@ -72,6 +72,18 @@ TEST_F(Cluster, AFencedWriterConfirmsNothingAndSpoilsNothing) {
   EXPECT_THAT([&] { successor.commit(); }, Fails(Code::busy, "taken over"));
 }
 
+TEST_F(Cluster, AFencedWriterWhoseSyncFailsCutsNothing) {
+  ClusterShard old = open();
+  put(old, 1, 1);
+  disk_.during_sync = [&, is_first = true]() mutable {
+    if (!std::exchange(is_first, false)) return;
+    open().commit();
+    disk_.fail_at(0, Fault::once);
+  };
+  EXPECT_THAT([&] { old.commit(); }, Fails(Code::io, "Input/output error"));
+  EXPECT_EQ(open().counts(), QueueCounts{.ready = 1});
+}
+
 TEST_F(Cluster, ATakeoverAtAnySyncKeepsWhatWasConfirmed) {
   for (int syncs = 0; syncs < 60; ++syncs) {
     disk_.set_files({});
