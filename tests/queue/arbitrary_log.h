@@ -79,8 +79,8 @@ inline void use_cluster_shard(std::string_view bytes, const ShardOptions& option
   shard.commit();
 }
 
-// Returns whether the folder opened. It may be refused as damaged or as a later release's; any
-// other failure passes through.
+// Returns whether the folder opened. It may be refused as damaged, as a later release's or as
+// holding no log; any other failure passes through.
 inline bool use_arbitrary_log(std::string_view bytes) {
   if (bytes.empty()) return false;
   const ShardOptions options{
@@ -89,7 +89,8 @@ inline bool use_arbitrary_log(std::string_view bytes) {
     (bytes.front() % 2 == 0 ? use_local_queue : use_cluster_shard)(bytes.substr(1), options);
     return true;
   } catch (const Error& failure) {
-    if (failure.code() != Code::damaged && failure.code() != Code::mismatch) throw;
+    const Code code = failure.code();
+    if (code != Code::damaged && code != Code::mismatch && code != Code::not_found) throw;
     return false;
   }
 }
