@@ -3,6 +3,7 @@ octavo_need(MICROHTTPD microhttpd.h libmicrohttpd-dev)
 
 add_executable(octavo
   arguments.cc
+  debug_view.cc
   embed_command.cc
   info_command.cc
   ingest_command.cc
@@ -17,6 +18,7 @@ add_executable(octavo
   queue_command.cc
   search_command.cc
   serve/clients.cc
+  serve/debug_routes.cc
   serve/documents.cc
   serve/embedder.cc
   serve/exchange.cc
@@ -39,4 +41,7 @@ target_link_libraries(octavo PRIVATE octavo::ingest octavo::attention octavo::qu
 set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.
 octavo_embed(octavo openapi serve/openapi.json)
 octavo_embed(octavo document_schema ${PROJECT_SOURCE_DIR}/docs/document.schema.json)
+foreach(part css html js)
+  octavo_embed(octavo viewer_${part} ${PROJECT_SOURCE_DIR}/src/debug/page/viewer.${part})
+endforeach()
 octavo_runtime(octavo)

@@ -92,6 +92,8 @@ void describe(CLI::App& app, ParseCommand& command) {
       ->check(CLI::IsMember({"md", "json", "html"}))
       ->option_text("md|json|html");
   app.add_flag("--page-markers", command.page_markers, "Write <!-- page N --> where a page begins");
+  app.add_flag("--debug", command.debug,
+               "Also write NAME.debug.html, and a PNG of each page with its regions");
   add_jobs(app, command.jobs);
   add_parsing(app, command.parsing);
 }

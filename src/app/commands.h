@@ -41,6 +41,7 @@ struct ParseCommand {
   std::filesystem::path folder;  // Empty: standard output.
   std::string format = "md";
   bool page_markers = false;
+  bool debug = false;
   int jobs = 0;
   std::map<std::string, std::string> parsing;
 };

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "app/commands.h"
+#include "app/debug_view.h"
 #include "app/output.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -14,6 +15,7 @@
 #include "ingest/inputs.h"
 #include "ingest/settings.h"
 #include "octavo/parse.h"
+#include "parse/hosting.h"
 
 namespace octavo::app {
 namespace {
@@ -46,17 +48,20 @@ std::string read_standard_input(const ParseLimits& limits) {
 }
 
 // Each input's output, below the folder and without its extension. "a.pdf" and "a.PDF" would share
-// one, so the second is numbered.
-std::vector<fs::path> output_stems(const std::vector<Input>& inputs) {
+// one, so the second is numbered. So would the HTML of "a.debug.pdf" and the debugger's of "a.pdf".
+std::vector<fs::path> output_stems(const std::vector<Input>& inputs, const ParseCommand& command) {
+  const char* const second_suffix = command.debug && command.format == "html" ? ".debug" : "";
   std::vector<fs::path> stems;
   std::unordered_set<std::string> taken;
   for (const Input& input : inputs) {
     const fs::path name = is_standard_input(input) ? "stdin" : input.name();
     const fs::path plain = name.relative_path().replace_extension();
     fs::path stem = plain;
-    for (int number = 2; !taken.insert(stem).second; ++number) {
+    for (int number = 2; taken.contains(stem) || taken.contains(concat(stem, second_suffix));
+         ++number) {
       stem = concat(plain, " (", number, ")");
     }
+    taken.insert({stem.native(), concat(stem, second_suffix)});
     stems.push_back(std::move(stem));
   }
   return stems;
@@ -79,10 +84,12 @@ void report_warnings(const Input& input, const std::vector<Warning>& warnings) {
   }
 }
 
-Document parse_input(const Input& input, const ParseOptions& options, const std::stop_token& stop) {
-  Document document = is_standard_input(input)
-                          ? parse_bytes(read_standard_input(options.limits), options, stop)
-                          : parse(input.given, options, stop);
+Document parse_input(const Input& input, const ParseOptions& options,
+                     parsing::Inspection* inspection, const std::stop_token& stop) {
+  const File pdf = is_standard_input(input)
+                       ? parsing::file_of_bytes(read_standard_input(options.limits), options.limits)
+                       : parsing::open_seekable(input.given, options.limits);
+  Document document = parsing::parse_hosted(pdf, options, {.inspection = inspection}, stop);
   report_warnings(input, document.warnings);
   return document;
 }
@@ -93,7 +100,7 @@ std::string render(const Document& document, const ParseCommand& command) {
   return command.format == "html" ? to_html(document, options) : to_markdown(document, options);
 }
 
-void write_output(Document document, const ParseCommand& command, const fs::path& stem) {
+void write_output(Document& document, const ParseCommand& command, const fs::path& stem) {
   if (command.format != "html") {
     const fs::path images = concat(stem, "_images");
     save_images(document, command.folder / images, images.filename());
@@ -102,6 +109,23 @@ void write_output(Document document, const ParseCommand& command, const fs::path
   if (command.folder.empty()) return print(text);
   write_whole(command.folder / concat(stem, ".", command.format),
               [&](File& file) { file.write(text); });
+}
+
+void write_debug_files(const Input& input, const Document& document,
+                       const parsing::Inspection& inspection, const fs::path& stem) {
+  for (size_t index = 0; index < document.pages.size(); ++index) {
+    const int number = document.pages[index].number;
+    const std::string& png = inspection.pages[index].marked_image;
+    if (png.empty()) {
+      complain(concat("warning: ", input.given, ": page ", number, ": it could not be drawn"));
+    } else {
+      write_whole(concat(stem, "_debug/page-", number, ".png"),
+                  [&](File& file) { file.write(png); });
+    }
+  }
+  const std::string name = is_standard_input(input) ? "stdin" : input.given.filename().native();
+  const std::string page = debug_page(debug_data(name, document, inspection));
+  write_whole(concat(stem, ".debug.html"), [&](File& file) { file.write(page); });
 }
 
 }  // namespace
@@ -130,7 +154,7 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
                 concat("for one file, write > ", command.folder)};
   }
   if (!command.folder.empty()) make_folders(command.folder);
-  const std::vector<fs::path> stems = output_stems(inputs);
+  const std::vector<fs::path> stems = output_stems(inputs, command);
 
   std::atomic<int> done = 0;
   std::atomic<int> failed = 0;
@@ -143,7 +167,13 @@ int run(const ParseCommand& command, const std::stop_token& stop) {
                           inputs[index].given.native());
     };
     try {
-      write_output(parse_input(inputs[index], options, stop), command, stems[index]);
+      parsing::Inspection inspection{.wants_marked_images = true};
+      Document document =
+          parse_input(inputs[index], options, command.debug ? &inspection : nullptr, stop);
+      write_output(document, command, stems[index]);
+      if (command.debug) {
+        write_debug_files(inputs[index], document, inspection, command.folder / stems[index]);
+      }
     } catch (const Error& error) {
       if (error.code() == Code::cancelled) throw;
       complain(concat(inputs[index].given, ": ", error.what()));

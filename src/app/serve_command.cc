@@ -66,6 +66,7 @@ int run(const ServeCommand& command, const std::stop_token& stop) {
   Routes routes;
   add_parse_routes(service, routes);
   add_vector_routes(service, routes);
+  add_debug_routes(service, routes);
   add_status_routes(service, routes);
   expect_signal();
   serve(listener, std::move(routes), options, metrics, stop);

@@ -25,6 +25,7 @@ octavo_library(ingest
   search.cc
   settings.cc
   snapshot.cc
+  sources.cc
   writer.cc
 )
 target_link_libraries(octavo_ingest

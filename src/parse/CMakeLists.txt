@@ -4,6 +4,7 @@ octavo_need(OCTAVO_PNG png.h libpng-dev png)
 octavo_need(OCTAVO_ZLIB zlib.h zlib1g-dev z)
 
 octavo_library(parse
+  inspection.cc
   options.cc
   page_selection.cc
   parse.cc

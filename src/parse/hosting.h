@@ -1,4 +1,5 @@
-// Parsing for a server, which has many calls at once and passes pages on as they come.
+// Parsing for a server, which has many calls at once and passes pages on as they come, and for the
+// debugger.
 #pragma once
 
 #include <functional>
@@ -9,6 +10,7 @@
 
 namespace octavo::parsing {
 
+struct Inspection;
 struct Sharing;
 
 struct Hosting {
@@ -17,10 +19,16 @@ struct Hosting {
   // Gets each page as a document of its own, from several threads and in any order. What takes
   // other pages to decide, such as a heading's rank, may differ in the whole document.
   std::function<void(const Document&)> on_page;
+
+  Inspection* inspection = nullptr;  // Filled in, unless it is null.
 };
 
 // `file` is a regular file.
 Document parse_hosted(const File& file, const ParseOptions& options, const Hosting& hosting,
                       const std::stop_token& stop);
+
+// What parse() and parse_bytes() hand to it.
+File open_seekable(const fs::path& path, const ParseLimits& limits);
+File file_of_bytes(std::string_view pdf, const ParseLimits& limits);
 
 }  // namespace octavo::parsing

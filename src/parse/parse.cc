@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/trace.h"
 #include "parse/hosting.h"
+#include "parse/inspection.h"
 #include "parse/layout/layout.h"
 #include "parse/options.h"
 #include "parse/page_selection.h"
@@ -23,22 +24,6 @@ void check_size(uint64_t size_bytes, const ParseLimits& limits) {
                 concat("the file is larger than the limit of ", limits.max_file_mb, " MB"),
                 "raise --max-file-size"};
   }
-}
-
-// Workers need to seek, so what comes through a pipe is gathered in memory first.
-File open_seekable(const fs::path& path, const ParseLimits& limits) {
-  std::error_code failure;
-  const fs::file_type type = fs::status(path, failure).type();
-  if (type == fs::file_type::directory) throw Error{Code::io, "this is a folder, not a PDF"};
-  File file{path, File::Mode::read};
-  if (type == fs::file_type::regular) return file;
-  File copy = memory_file();
-  std::string piece(1 << 16, '\0');
-  while (const size_t got = file.read(piece.data(), piece.size())) {
-    check_size(copy.size_bytes() + got, limits);
-    copy.write({piece.data(), got});
-  }
-  return copy;
 }
 
 std::vector<PageJob> select_pages(const PageSelection& selection, const ParseOptions& options,
@@ -106,6 +91,29 @@ Document page_alone(int page_count, const PageLayout& layout, std::vector<Warnin
 
 }  // namespace
 
+// Workers need to seek, so what comes through a pipe is gathered in memory first.
+File parsing::open_seekable(const fs::path& path, const ParseLimits& limits) {
+  std::error_code failure;
+  const fs::file_type type = fs::status(path, failure).type();
+  if (type == fs::file_type::directory) throw Error{Code::io, "this is a folder, not a PDF"};
+  File file{path, File::Mode::read};
+  if (type == fs::file_type::regular) return file;
+  File copy = memory_file();
+  std::string piece(1 << 16, '\0');
+  while (const size_t got = file.read(piece.data(), piece.size())) {
+    check_size(copy.size_bytes() + got, limits);
+    copy.write({piece.data(), got});
+  }
+  return copy;
+}
+
+File parsing::file_of_bytes(std::string_view pdf, const ParseLimits& limits) {
+  check_size(pdf.size(), limits);
+  File file = memory_file();
+  file.write(pdf);
+  return file;
+}
+
 Document parsing::parse_hosted(const File& file, const ParseOptions& options,
                                const Hosting& hosting, const std::stop_token& stop) {
   check_size(file.size_bytes(), options.limits);
@@ -122,6 +130,8 @@ Document parsing::parse_hosted(const File& file, const ParseOptions& options,
 
   document.pages.resize(jobs.size());
   std::vector<PageLayout> layouts(jobs.size());
+  Inspection* const inspection = hosting.inspection;
+  if (inspection) inspection->pages.resize(jobs.size());
   std::mutex mutex;
   int done = 0;
   reader.read_pages(jobs, [&](size_t index, PageReading reading) {
@@ -129,7 +139,8 @@ Document parsing::parse_hosted(const File& file, const ParseOptions& options,
     {
       TraceSpan layout_span{"parse.layout"};
       layout_span.set("page", jobs[index].number);
-      layouts[index] = analyse_page(std::move(reading.content));
+      layouts[index] = analyse_page(std::move(reading.content),
+                                    inspection ? &inspection->pages[index] : nullptr);
     }
     if (hosting.on_page) {
       hosting.on_page(
@@ -142,10 +153,12 @@ Document parsing::parse_hosted(const File& file, const ParseOptions& options,
   {
     const TraceSpan assemble_span{"parse.assemble", std::ssize(jobs)};
     document.blocks =
-        assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables});
+        assemble(std::move(layouts), summary.outline, {.merge_tables = !options.split_tables},
+                 inspection ? &inspection->reasons : nullptr);
   }
   refuse_if_hollow(document);
   if (options.images) render_figures(reader, document);
+  if (inspection) draw_pages(reader, document, *inspection);
   std::ranges::stable_sort(document.warnings, {}, &Warning::page);
   return document;
 }
@@ -158,10 +171,7 @@ Document parse(const fs::path& path, const ParseOptions& options, const std::sto
 Document parse_bytes(std::string_view pdf, const ParseOptions& options,
                      const std::stop_token& stop) {
   check_options(options);
-  check_size(pdf.size(), options.limits);
-  File file = memory_file();
-  file.write(pdf);
-  return parse_hosted(file, options, {}, stop);
+  return parse_hosted(file_of_bytes(pdf, options.limits), options, {}, stop);
 }
 
 }  // namespace octavo

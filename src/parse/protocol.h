@@ -23,9 +23,20 @@ struct OpenFile {
   TraceContext trace;  // For the spans of all that is asked of this file.
 };
 
+// An outline to be drawn on a page's image.
+struct Frame {
+  Box box;
+  uint32_t color = 0;  // 0xRRGGBB.
+  int thickness_pixels = 1;
+};
+
 struct PageJob {
   int number = 0;
   std::vector<Box> figures;  // If there are any, they are rendered, and nothing is read.
+  // If set, the figure is the whole page, with its longer side this long. With frames, a second
+  // figure has them drawn on it.
+  int image_side_pixels = 0;
+  std::vector<Frame> frames;
 };
 
 // Answered by a PageReading for each, in order.
@@ -77,7 +88,7 @@ using Reply = std::variant<Refusal, FileSummary, PageReading, Spans>;
   }
 OCTAVO_MEMBERS(OpenFile, password, ocr, ocr_lang, limits, wants_outline, trace)
 OCTAVO_MEMBERS(ReadPages, jobs)
-OCTAVO_MEMBERS(PageJob, number, figures)
+OCTAVO_MEMBERS(PageJob, number, figures, image_side_pixels, frames)
 OCTAVO_MEMBERS(MetadataEntry, name, value)
 OCTAVO_MEMBERS(FileSummary, page_count, metadata, outline, warnings)
 OCTAVO_MEMBERS(PageReading, content, figures, warnings)

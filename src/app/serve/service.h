@@ -25,6 +25,7 @@ struct Service {
 // Each is in the file of its name.
 void add_parse_routes(Service& service, Routes& routes);
 void add_vector_routes(Service& service, Routes& routes);
+void add_debug_routes(Service& service, Routes& routes);
 void add_status_routes(Service& service, Routes& routes);
 
 }  // namespace octavo::serving

@@ -79,7 +79,7 @@ Style body_style(std::span<const Draft> drafts) {
 }
 
 std::vector<Block> assemble(std::vector<PageLayout> layouts, std::span<const OutlineEntry> outline,
-                            const LayoutOptions& options) {
+                            const LayoutOptions& options, std::vector<std::string>* reasons) {
   size_t count = 0;
   for (const PageLayout& layout : layouts) count += layout.drafts.size();
   std::vector<Draft> drafts;
@@ -99,6 +99,9 @@ std::vector<Block> assemble(std::vector<PageLayout> layouts, std::span<const Out
   nest_lists(drafts);
   settle_hyphens(drafts);
   tie_captions(drafts);
+  if (reasons) {
+    for (const Draft& draft : drafts) reasons->push_back(explain(draft, body));
+  }
 
   std::vector<Block> blocks;
   blocks.reserve(drafts.size());

@@ -182,6 +182,13 @@ float unstated_points(const Draft& draft, const Style& body) {
   return likely ? 0 : -1.5F;
 }
 
+// Names what cost a prominent draft the most points.
+const char* why_no_heading(float wording, float placing, float unstated) {
+  if (wording <= std::min(placing, unstated)) return "stands out, but is not worded as a heading";
+  if (placing <= unstated) return "stands out, but is not placed as a heading";
+  return "stands out, but is not among the headings of the outline or tags";
+}
+
 }  // namespace
 
 void mark_headings(std::span<Draft> drafts, const Style& body) {
@@ -191,12 +198,19 @@ void mark_headings(std::span<Draft> drafts, const Style& body) {
     Draft& draft = drafts[index];
     if (!has_heading_form(draft)) continue;
     const float look = prominence(draft.style, body) + underline_points(draft, body);
-    const float points = look + wording_points(draft) + placing_points(drafts, index, body) +
-                         (stated ? unstated_points(draft, body) : 0);
+    const float wording = wording_points(draft);
+    const float placing = placing_points(drafts, index, body);
+    const float unstated = stated ? unstated_points(draft, body) : 0;
+    const float points = look + wording + placing + unstated;
     if (draft.stated_level > 0) {
       draft.set_kind(BlockKind::heading, "tagged as a heading");
     } else if (points >= heading_points) {
-      draft.set_kind(BlockKind::heading, "short, and stands out from the text");
+      draft.set_kind(BlockKind::heading,
+                     look >= heading_points
+                         ? "short, and its type stands out from the text"
+                         : "short, and a heading by its type, wording and place together");
+    } else if (look >= heading_points && draft.block.kind == BlockKind::paragraph) {
+      draft.reason = why_no_heading(wording, placing, unstated);
     }
   }
   demote_authors(drafts);

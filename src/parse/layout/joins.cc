@@ -72,6 +72,7 @@ void join(Draft& open, const Draft& next) {
   Block& block = open.block;
   if (next.block.kind == BlockKind::heading) {
     open.set_kind(BlockKind::heading, next.reason);
+    open.stated_level = next.stated_level;
     block.level = next.block.level;
     block.spans.clear();
   }

@@ -56,7 +56,32 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
   add_insets_above(far_away);
 }
 
-std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_figures) {
+void note_ocr_words(const Sheet& sheet, InspectedPage& inspected) {
+  const PageContent& content = *sheet.content;
+  if (content.page.text_source != TextSource::ocr) return;
+  for (const Word& word : sheet.words) {
+    if (content.fonts[sheet.glyphs(word)[0].font].name != "OCR") continue;
+    inspected.ocr_words.push_back({sheet.to_page(word.box), spell_line(sheet, {word}).text});
+  }
+}
+
+// No lines are made in tables and figures, so there the runs of `words` stand for them.
+void note_lines(const Sheet& sheet, std::span<const Word> words, std::span<const Column> columns,
+                std::span<const Inset> insets, InspectedPage& inspected) {
+  for (const Column& column : columns) {
+    for (const Line& line : column.lines) inspected.lines.push_back(sheet.to_page(line.box));
+  }
+  for (const Run& run : find_runs(words)) {
+    const auto holds_run = [&run](const Inset& inset) { return holds_middle(inset.box, run.core); };
+    if (std::ranges::any_of(insets, holds_run)) {
+      inspected.lines.push_back(sheet.to_page(bounds(run.words)));
+    }
+  }
+}
+
+std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_figures,
+                                 InspectedPage* inspected) {
+  const std::vector<Word> all_words = inspected ? sheet.words : std::vector<Word>{};
   std::vector<Draft> line_numbers = take_line_numbers(sheet);
   std::vector<Inset> insets = take_tables(sheet, later);
   for (Inset& table : insets) table.draft.style.size = sheet.body_size;
@@ -66,6 +91,7 @@ std::vector<Draft> analyse_sheet(Sheet& sheet, std::span<Sheet> later, bool has_
   std::vector<Column> columns;
   columns.reserve(zones.size());
   for (Zone& zone : zones) columns.push_back(make_column(sheet, std::move(zone.runs)));
+  if (inspected) note_lines(sheet, all_words, columns, insets, *inspected);
   const Leading leading(columns);
   std::vector<Draft> drafts;
   for (size_t index = 0; index < zones.size(); ++index) {
@@ -101,15 +127,18 @@ void add_turned(std::vector<Draft> turned, std::vector<Draft>& drafts) {
 
 }  // namespace
 
-PageLayout analyse_page(PageContent content) {
+PageLayout analyse_page(PageContent content, InspectedPage* inspected) {
   clean_glyphs(content);
   std::vector<Draft> stamps = take_stamps(content);
   settle_spaces(content.glyphs);
   std::vector<Sheet> sheets = make_sheets(content);
+  if (inspected) {
+    for (const Sheet& sheet : sheets) note_ocr_words(sheet, *inspected);
+  }
   PageLayout layout{content.page,
-                    analyse_sheet(sheets.front(), std::span(sheets).subspan(1), true)};
+                    analyse_sheet(sheets.front(), std::span(sheets).subspan(1), true, inspected)};
   for (Sheet& sheet : std::span(sheets).subspan(1)) {
-    add_turned(analyse_sheet(sheet, {}, false), layout.drafts);
+    add_turned(analyse_sheet(sheet, {}, false, inspected), layout.drafts);
   }
   add_turned(std::move(stamps), layout.drafts);
   return layout;

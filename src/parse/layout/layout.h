@@ -2,10 +2,12 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "octavo/document.h"
 #include "parse/content.h"
+#include "parse/inspection.h"
 #include "parse/layout/draft.h"
 
 namespace octavo::parsing {
@@ -15,11 +17,13 @@ struct LayoutOptions {
 };
 
 // All that one page can decide alone. Pure, so pages may be analysed on any thread as they arrive.
-PageLayout analyse_page(PageContent content);
+// `inspected`, if given, gets its lines and the words that OCR read.
+PageLayout analyse_page(PageContent content, InspectedPage* inspected = nullptr);
 
 // The decisions that need every page, in time linear in their number. `pages` are in page order
-// and may have gaps.
+// and may have gaps. `reasons`, if given, gets a sentence for each block.
 std::vector<Block> assemble(std::vector<PageLayout> pages, std::span<const OutlineEntry> outline,
-                            const LayoutOptions& options);
+                            const LayoutOptions& options,
+                            std::vector<std::string>* reasons = nullptr);
 
 }  // namespace octavo::parsing

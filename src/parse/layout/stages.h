@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "parse/content.h"
@@ -31,5 +32,8 @@ void nest_lists(std::span<Draft> drafts);
 
 // Removes the line-end hyphens that are no part of their word.
 void settle_hyphens(std::span<Draft> drafts);
+
+// Why the draft has its kind and level, for people.
+std::string explain(const Draft& draft, const Style& body);
 
 }  // namespace octavo::parsing

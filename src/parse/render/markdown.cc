@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "octavo/parse.h"
+#include "parse/inspection.h"
 #include "parse/render/markup.h"
 
 namespace octavo {
@@ -188,6 +189,8 @@ class MarkdownWriter {
 
   void mark_page(int number) { start_block() += concat("<!-- page ", number, " -->"); }
 
+  std::string_view written() const { return out_; }
+
   std::string finish() {
     if (!out_.empty()) out_ += '\n';
     return std::move(out_);
@@ -229,6 +232,18 @@ class MarkdownWriter {
 std::string to_markdown(const Document& document, const RenderOptions& options) {
   MarkdownWriter writer;
   return write_body(document, options, writer);
+}
+
+std::vector<std::string> parsing::markdown_by_block(const Document& document) {
+  MarkdownWriter writer;
+  std::vector<std::string> parts;
+  for (const Block& block : document.blocks) {
+    const size_t begin = writer.written().size();
+    if (!is_furniture(block.kind)) writer.write(block);
+    std::string& part = parts.emplace_back(writer.written().substr(begin));
+    part.erase(0, part.find_first_not_of('\n'));
+  }
+  return parts;
 }
 
 }  // namespace octavo

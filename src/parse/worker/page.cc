@@ -61,6 +61,11 @@ class PageReader {
     return std::move(reading_);
   }
 
+  PageReading render_whole(const PageJob& job) {
+    const TraceSpan span{"parse.render"};
+    return {.figures = render_page_pngs(page_.get(), content_.page, job, options_.limits)};
+  }
+
  private:
   std::vector<FontTraits> read_layer(std::span<const PlacedObject> objects) {
     const TraceSpan span{"parse.text"};
@@ -130,6 +135,7 @@ PageReading read_page(PdfFile& file, const PageJob& job, const OpenFile& options
   TraceSpan span{"parse.page"};
   span.set("page", job.number);
   PageReader reader{file, job.number, options};
+  if (job.image_side_pixels > 0) return reader.render_whole(job);
   return job.figures.empty() ? reader.read_content() : reader.render_figures(job.figures);
 }
 

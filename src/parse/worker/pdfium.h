@@ -58,6 +58,7 @@ constexpr int FPDF_SEGMENT_BEZIERTO = 1;
 constexpr int FPDF_SEGMENT_MOVETO = 2;
 constexpr int FPDF_TEXTRENDERMODE_FILL_STROKE = 2;
 constexpr int FPDF_TEXTRENDERMODE_INVISIBLE = 3;
+constexpr int FPDF_ANNOT = 1;
 constexpr int FPDF_ANNOT_LINK = 2;
 constexpr int FPDF_ANNOT_FREETEXT = 3;
 constexpr int FPDF_ANNOT_WIDGET = 20;
