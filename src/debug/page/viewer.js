@@ -248,12 +248,7 @@ function reveal(pane, node) {
   pane.scrollLeft += shift(inner.left - outer.left, inner.right - outer.right, 24);
 }
 
-function revealInMarkdown(index) {
-  const row = byId(`block-${index}`);
-  // Unlike a measured scroll, this lays out a part that content-visibility has skipped.
-  row.scrollIntoView({ block: "nearest" });
-  reveal(markdownPane, row);
-}
+const revealInMarkdown = (index) => reveal(markdownPane, byId(`block-${index}`));
 
 function revealOnPage(index) {
   const page = pages.get(blocks[index].places[0].page);
