@@ -453,7 +453,7 @@ function hitEntry(hit) {
     { className: "hit" },
     element("strong", {}, hit.source),
     element("span", { className: "quiet" }, `${where} · score ${hit.score.toFixed(2)}`),
-    element("span", { className: "excerpt" }, hit.text),
+    element("span", { className: "excerpt" }, hit.text.replace(/\n+/g, " · ")),
   );
   button.addEventListener("click", () => showHit(hit, button));
   return element("li", {}, button);
