@@ -76,6 +76,14 @@ def test_the_images_show_the_page_and_only_the_file_has_its_regions(tmp_path):
         assert marked.getpixel(edge) == (0, 102, 255) != plain.getpixel(edge)
 
 
+def test_reasons_give_the_measurements_that_decided(tmp_path):
+    debug(tmp_path, REPORT)
+    blocks = data_in(tmp_path / "planets-report.debug.html")["blocks"]
+    why = {block["markdown"].split("\n")[0][:25]: block["why"] for block in blocks}
+    assert "11.5 pt bold against 10.5 pt body text; level 3" in why["### 3.1 Seasons"]
+    assert why["| Planet | Distance (au) "].endswith("9 by 5 cells, with 1 header row")
+
+
 def test_ocr_words_stand_where_the_text_is(tmp_path):
     debug(tmp_path, "-", "--ocr", "always", "--ocr-lang", "eng", pdf=numbered(1))
     page = data_in(tmp_path / "stdin.debug.html")["pages"][0]

@@ -56,6 +56,7 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
   add_insets_above(far_away);
 }
 
+// They are told by the font that add_words() gives them.
 void note_ocr_words(const Sheet& sheet, InspectedPage& inspected) {
   const PageContent& content = *sheet.content;
   if (content.page.text_source != TextSource::ocr) return;

@@ -1,4 +1,5 @@
 // A stage records the rule that gave a draft its kind. This adds what the rule went by.
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -22,6 +23,9 @@ std::string type_in_words(const Style& style) {
 
 std::string contrast_in_words(const Draft& draft, const Style& body) {
   const Style& style = draft.style;
+  if (style.font == 0) {  // Of a stamp, only the size is measured.
+    return concat(size_in_words(style.size), " against ", size_in_words(body.size), " body text");
+  }
   if (style == body && !draft.underlined) return concat("in the body type, ", type_in_words(body));
   const bool other_font = style.font != body.font && style.bold == body.bold &&
                           style.italic == body.italic && style.monospace == body.monospace;
@@ -41,12 +45,26 @@ std::string level_in_words(const Draft& draft) {
                 "type among the headings");
 }
 
+std::string grid_in_words(std::span<const Cell> cells) {
+  int rows = 0;
+  int columns = 0;
+  int header_rows = 0;
+  for (const Cell& cell : cells) {
+    rows = std::max(rows, cell.row + cell.row_span);
+    columns = std::max(columns, cell.column + cell.column_span);
+    if (cell.header) header_rows = std::max(header_rows, cell.row + 1);
+  }
+  return concat(rows, " by ", columns, " cells, with ", header_rows,
+                header_rows == 1 ? " header row" : " header rows");
+}
+
 }  // namespace
 
 std::string explain(const Draft& draft, const Style& body) {
   const Block& block = draft.block;
   std::string text = draft.reason;
   if (draft.line_count > 0 && body.size > 0) text += "; " + contrast_in_words(draft, body);
+  if (!block.cells.empty()) text += "; " + grid_in_words(block.cells);
   if (block.level > 0) text += "; " + level_in_words(draft);
   if (block.kind == BlockKind::caption && block.caption_of < 0) {
     text += "; no figure or table was found near it";

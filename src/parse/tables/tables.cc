@@ -45,7 +45,8 @@ std::vector<float> find_row_borders(const Grid& grid) {
 }
 
 Inset make_inset(const Sheet& sheet, const Grid& grid) {
-  constexpr std::array reasons{"ruled cells", "tagged as a table", "text aligned in columns"};
+  constexpr std::array reasons{"text set between ruled lines", "tagged as a table",
+                               "text aligned in columns"};
   Inset inset{.box = grid.box};
   inset.draft.set_kind(BlockKind::table, reasons[static_cast<size_t>(grid.evidence)]);
   Block& block = inset.draft.block;
