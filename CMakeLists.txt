@@ -6,6 +6,7 @@ set(OCTAVO_ENGINES "attention;encoder;parse;queue;ingest" CACHE STRING
 set(OCTAVO_CUDA AUTO CACHE STRING "Build the CUDA modules: ON, OFF, or AUTO for wherever nvcc is")
 set(OCTAVO_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 option(OCTAVO_PYTHON "Build the Python extensions" OFF)
+option(OCTAVO_UNITY "Compile many files at once: a faster first build, and slower later ones" OFF)
 option(OCTAVO_TESTS "Build the C++ tests" OFF)
 option(OCTAVO_BENCHMARKS "Build the C++ benchmarks" OFF)
 

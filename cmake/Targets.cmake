@@ -1,5 +1,11 @@
 # The kinds of target that an engine's CMakeLists.txt declares.
 
+# octavo_unity(TARGET) lets its files share the work of reading headers. Highway's files include
+# themselves, so they must set SKIP_UNITY_BUILD_INCLUSION.
+function(octavo_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OCTAVO_UNITY} UNITY_BUILD_BATCH_SIZE 20)
+endfunction()
+
 # octavo_library(NAME SOURCE...) makes the static library octavo_NAME, alias octavo::NAME.
 function(octavo_library name)
   add_library(octavo_${name} STATIC ${ARGN})
@@ -7,6 +13,7 @@ function(octavo_library name)
   target_include_directories(octavo_${name}
     PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(octavo_${name} PUBLIC cxx_std_20)
+  octavo_unity(octavo_${name})
 endfunction()
 
 # octavo_runtime(TARGET) installs a program or module where the others will find it.
@@ -42,6 +49,7 @@ function(octavo_tests name)
   target_compile_definitions(${name}_tests PRIVATE OCTAVO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_compile_options(${name}_tests PRIVATE -O0)  # A third of the compile time of -O2.
   target_link_libraries(${name}_tests PRIVATE ${ARGN} octavo::base GTest::gmock GTest::gtest_main)
+  octavo_unity(${name}_tests)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 

@@ -19,6 +19,7 @@ target_include_directories(octavo_encoder SYSTEM
 target_link_libraries(octavo_encoder
   PUBLIC octavo::models
   PRIVATE octavo::attention octavo::base ${HIGHWAY} ${ICU_COMMON} ${XXHASH})
+set_source_files_properties(cpu/kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Its loops over rows have lengths that -O2 will not vectorise.
 set_source_files_properties(cpu/backend.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 

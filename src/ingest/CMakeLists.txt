@@ -31,6 +31,7 @@ octavo_library(ingest
 target_link_libraries(octavo_ingest
   PUBLIC octavo::attention octavo::encoder octavo::parse
   PRIVATE octavo::base octavo::queue ${ICU_UC} ${HWY} ${FMT} ${XXHASH})
+set_source_files_properties(cosine.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 octavo_extension(ingest)
 octavo_tests(ingest octavo::ingest)

@@ -68,6 +68,18 @@ std::vector<Candidate> nearest(const Snapshot& snapshot, std::span<const Stretch
   return best;
 }
 
+// Whether the file is named, or a folder above it, with or without its slash.
+bool is_named(std::string_view source, const std::set<std::string_view>& names) {
+  for (size_t slash = 0; (slash = source.find('/', slash)) != source.npos; ++slash) {
+    if (names.contains(source.substr(0, slash)) || names.contains(source.substr(0, slash + 1))) {
+      return true;
+    }
+  }
+  return names.contains(source);
+}
+
+}  // namespace
+
 // What takes a pass over a part's text to learn. It is learnt when first needed, and stays true.
 class PartContents {
  public:
@@ -107,18 +119,6 @@ class PartContents {
   std::vector<size_t> starts_;
   std::vector<Source> sources_;
 };
-
-// Whether the file is named, or a folder above it, with or without its slash.
-bool is_named(std::string_view source, const std::set<std::string_view>& names) {
-  for (size_t slash = 0; (slash = source.find('/', slash)) != source.npos; ++slash) {
-    if (names.contains(source.substr(0, slash)) || names.contains(source.substr(0, slash + 1))) {
-      return true;
-    }
-  }
-  return names.contains(source);
-}
-
-}  // namespace
 
 struct Index::View {
   Snapshot snapshot;

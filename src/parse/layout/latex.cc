@@ -14,7 +14,7 @@ using Symbols = std::span<const Symbol>;
 
 constexpr size_t max_symbols = 1500;
 constexpr size_t max_bars = 128;
-constexpr int max_depth = 8;
+constexpr int max_formula_depth = 8;
 constexpr float script_share = 0.87F;  // Of the base's size, below which a symbol is a script.
 constexpr float script_scale = 0.7F;   // TeX's, which is also that of an inline fraction's parts.
 constexpr float axis_em = 0.25F;       // From the baseline up to a fraction's bar.
@@ -74,8 +74,8 @@ class Writer {
     const float size = std::ranges::max(symbols, {}, &Symbol::size).size;
     while (!symbols.empty()) {
       std::optional<Node> node;
-      if (depth < max_depth) node = take_fraction(symbols, size, depth);
-      if (!node && depth < max_depth) node = take_root(symbols, depth);
+      if (depth < max_formula_depth) node = take_fraction(symbols, size, depth);
+      if (!node && depth < max_formula_depth) node = take_root(symbols, depth);
       if (!node) node = take_word(symbols);
       nodes.push_back(node ? std::move(*node) : take_symbol(symbols));
     }
@@ -253,7 +253,7 @@ class Writer {
   static std::string write_row(Nodes nodes, int depth) {
     const float size = std::ranges::max(nodes, {}, &Node::size).size;
     const auto is_base = [&](const Node& node) {
-      return node.size > script_share * size || depth >= max_depth;
+      return node.size > script_share * size || depth >= max_formula_depth;
     };
     const auto is_level = [&](const Node& node) { return is_base(node) && !node.hangs; };
     const auto first_level = std::ranges::find_if(nodes, is_level);

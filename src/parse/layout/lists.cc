@@ -6,7 +6,7 @@
 namespace octavo::parsing {
 namespace {
 
-constexpr size_t max_depth = 8;
+constexpr size_t max_list_depth = 8;
 constexpr float min_step_em = 0.8F;
 
 // The indents of the items that are still open, from the outermost.
@@ -20,7 +20,7 @@ class Nesting {
                                item.text_indent < open_.back().text_indent + step / 2))) {
       open_.pop_back();
     }
-    if (open_.size() < max_depth) open_.push_back({item.indent, item.text_indent});
+    if (open_.size() < max_list_depth) open_.push_back({item.indent, item.text_indent});
     return static_cast<int>(open_.size());
   }
 

@@ -11,7 +11,7 @@ namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_title_bytes = 300;
-constexpr int max_level = 6;
+constexpr int max_outline_level = 6;
 
 // The outline and the page may each have the section's number without the other.
 std::string title_key(std::string_view title) {
@@ -23,7 +23,7 @@ std::string title_key(std::string_view title) {
 class Titles {
  public:
   void add(const OutlineEntry& entry) {
-    levels_.emplace(title_key(entry.title), std::clamp(entry.level, 1, max_level));
+    levels_.emplace(title_key(entry.title), std::clamp(entry.level, 1, max_outline_level));
   }
 
   // The level of the entry that `text` answers, or 0.

@@ -12,7 +12,6 @@ using testing::ElementsAre;
 using testing::StartsWith;
 using Strings = std::vector<std::string>;
 
-constexpr Type bold{10, Face::bold};
 constexpr Type italic{10, Face::italic};
 constexpr Type monospace{10, Face::monospace};
 constexpr Type math{10, Face::math};

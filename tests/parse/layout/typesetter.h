@@ -18,6 +18,8 @@ struct Type {
   int32_t tag = -1;
 };
 
+constexpr Type bold{10, Face::bold};
+
 class Typesetter {
  public:
   explicit Typesetter(int page = 1) {

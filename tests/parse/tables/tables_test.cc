@@ -15,10 +15,9 @@ using Strings = std::vector<std::string>;
 using Rows = std::vector<Strings>;
 using Borders = std::vector<float>;
 
-constexpr Type bold{10, Face::bold};
 constexpr float leading = 12;
 
-const std::string prose =
+const std::string harbour_text =
     "the harbour lay quiet under a grey sky\n"
     "and the boats that had come in by dark\n"
     "were tied up along the wall to wait on\n";
@@ -117,8 +116,8 @@ class AnyRuling : public testing::TestWithParam<Ruled> {};
 
 TEST_P(AnyRuling, GivesTheSameCells) {
   Drawing page;
-  page.at(100, 140, prose);
-  page.table(fruit, GetParam()).at(100, 310, prose);
+  page.at(100, 140, harbour_text);
+  page.table(fruit, GetParam()).at(100, 310, harbour_text);
   EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
 }
 
@@ -156,7 +155,7 @@ TEST_P(AnyRuling, LeavesCaptionsAndNotesOutside) {
 
 TEST_P(AnyRuling, FindsATableBesideAColumnOfProse) {
   Drawing page;
-  page.table(fruit, GetParam(), {50, 130, 200, 270}).at(300, 116, repeated(prose, 8));
+  page.table(fruit, GetParam(), {50, 130, 200, 270}).at(300, 116, repeated(harbour_text, 8));
   EXPECT_THAT(tables_of({page}), ElementsAre(fruit_text));
 }
 
@@ -336,7 +335,7 @@ TEST(NotTables, ColumnsOfProseBetweenThePagesRules) {
   Drawing page;
   page.at(50, 40, "Harbour News", bold).at(320, 40, "Weather", bold);
   page.across(50, 520, 46).across(50, 520, 420);
-  page.at(50, 60, repeated(prose, 10)).at(320, 60, repeated(prose, 10));
+  page.at(50, 60, repeated(harbour_text, 10)).at(320, 60, repeated(harbour_text, 10));
   EXPECT_THAT(tables_of({page}), IsEmpty());
 }
 
@@ -381,7 +380,7 @@ TEST(NotTables, AnIndex) {
 TEST(NotTables, FormulasAndProgramOutput) {
   Drawing formulas;
   Drawing output;
-  output.at(100, 140, prose);
+  output.at(100, 140, harbour_text);
   for (int row = 0; row < 5; ++row) {
     const float y = 200 + row * leading;
     formulas.at(100, y, "x", {10, Face::math}).at(130, y, "=", {10, Face::math}).at(160, y, "12");
