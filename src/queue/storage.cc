@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <map>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -56,7 +58,11 @@ class DiskStorage final : public Storage {
   void claim() override {
     make_durable_folders(folder_);
     File lock{folder_ / "lock", File::Mode::append};
-    if (!lock.try_lock()) {
+    // A killed writer holds the lock until its memory is freed: 70 ms where it used a GPU.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
+    while (!lock.try_lock()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
+      if (std::chrono::steady_clock::now() < deadline) continue;
       throw Error{Code::busy, concat(folder_, " is in use by another writer"),
                   "wait for it to finish, or use another folder"};
     }

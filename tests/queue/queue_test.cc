@@ -209,6 +209,17 @@ TEST(Queue, ASecondWriterIsRefusedAndAReaderIsNot) {
   EXPECT_EQ(Queue{folder}.lease(1).at(0).payload, "a");
 }
 
+TEST(Queue, WriterThatIsEndingIsWaitedFor) {
+  const ScratchFolder scratch;
+  std::optional<Queue> first{std::in_place, scratch / "queue"};
+  first->put(Tasks{{"a"}});
+  const std::jthread ending{[&] {
+    std::this_thread::sleep_for(20ms);
+    first.reset();
+  }};
+  EXPECT_EQ(Queue{scratch / "queue"}.lease(1).at(0).payload, "a");
+}
+
 TEST(Queue, WrongFoldersAndOptionsAreNamed) {
   const ScratchFolder scratch;
   replace_file(scratch / "file", "");
