@@ -26,9 +26,12 @@ install_system_packages() {
 install_python_packages() {
   local list=$root/scripts/requirements/$1.txt installed=$venv/$1.txt
   cmp -s "$list" "$installed" && return
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2
+  if [[ ! -x $venv/bin/uv ]]; then # It unpacks the tests' gigabytes several times as fast as pip.
+    python3 -m venv "$venv" >&2
+    "$venv/bin/pip" install --quiet --disable-pip-version-check uv >&2
+  fi
   echo "Installing the Python packages of ${list#"$root"/}" >&2
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$list" >&2
+  "$venv/bin/uv" pip install --quiet --python "$venv" -r "$list" >&2
   cp "$list" "$installed"
 }
 
