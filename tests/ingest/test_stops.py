@@ -81,7 +81,7 @@ def test_ctrl_c_interrupts_the_python_call(arguments, corpus, model, out, unbrok
 
 def test_refused_write(arguments, out, unbroken):
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))  # The commit log outgrows it.
 
     result = octavo(*arguments, preexec_fn=limit_files)
     assert result.returncode == 1
