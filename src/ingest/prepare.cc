@@ -34,6 +34,11 @@ PreparedDocument prepare(const fs::path& path, const std::string& source,
 }
 
 PreparedDocument prepare(Document parsed, const StoredDocument& known, const Encoder& encoder) {
+  // It is mostly a copy or a download that broke off, and must not pass for done.
+  if (std::ranges::count(parsed.warnings, "file_truncated", &Warning::code) > 0) {
+    throw Error{Code::damaged, "the PDF is truncated",
+                "copy or download it again; `octavo parse` reads what is left of it"};
+  }
   PreparedDocument prepared;
   StoredDocument& entry = prepared.document.entry = known;
   const std::string& source = entry.file.source;

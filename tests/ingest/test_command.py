@@ -16,6 +16,7 @@ def test_each_bad_file_gets_one_line_and_the_others_finish(pdfs, out, model):
     write_pdf(pdfs / "locked.pdf", "A secret.", encrypt="sesame")
     (pdfs / "empty.pdf").touch()
     (pdfs / "cut.pdf").write_bytes(good.read_bytes()[:200])
+    (pdfs / "nearly.pdf").write_bytes(good.read_bytes().partition(b"\nxref")[0])
     (pdfs / "page.pdf").write_text("<html>Sign in</html>")
     (pdfs / "dangling.pdf").symlink_to("nowhere")
     os.mkfifo(pdfs / "pipe.pdf")
@@ -23,6 +24,7 @@ def test_each_bad_file_gets_one_line_and_the_others_finish(pdfs, out, model):
         "locked.pdf": "password",
         "empty.pdf": "empty",
         "cut.pdf": "truncated",
+        "nearly.pdf": "truncated",
         "page.pdf": "not a PDF",
         "dangling.pdf": "No such file",
         "pipe.pdf": "pipe",

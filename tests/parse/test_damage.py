@@ -23,14 +23,20 @@ def test_a_wrong_index_and_a_missing_page():
 def test_a_cut_file_keeps_its_page_numbers():
     document = octavo.parse(GOOD[: GOOD.rindex(b">>stream") + 20])
     assert texts(document) == SHEETS[:2]
-    assert warnings_of(document) == [(0, "file_damaged"), (3, "page_damaged")]
+    assert warnings_of(document) == [(0, "file_truncated"), (3, "page_damaged")]
     assert "truncated" in document.warnings[0]["message"]
+
+
+def test_padding_after_the_end_is_no_truncation():
+    document = octavo.parse(GOOD + b"<p>A server's footer</p>" * 500)
+    assert texts(document) == SHEETS
+    assert (0, "file_truncated") not in warnings_of(document)
 
 
 def test_pages_are_found_without_their_tree():
     cut = GOOD[: GOOD.index(b"xref")].replace(b"/Catalog", b"/Lost").replace(b"/Kids", b"/Lost")
     document = octavo.parse(cut)
-    assert (texts(document), warnings_of(document)) == (SHEETS, [(0, "file_damaged")])
+    assert (texts(document), warnings_of(document)) == (SHEETS, [(0, "file_truncated")])
 
 
 def test_pages_are_found_in_object_streams():
@@ -45,7 +51,7 @@ def test_a_page_whose_fonts_are_lost_gives_no_garbage():
     pdf = numbered(1).page("BT /Lost 12 Tf 72 600 Td <002b0048004f004f0052> Tj ET")
     document = octavo.parse(bytes(pdf).partition(b"xref")[0])
     assert texts(document) == SHEETS[:1]
-    assert warnings_of(document) == [(0, "file_damaged"), (2, "page_damaged")]
+    assert warnings_of(document) == [(0, "file_truncated"), (2, "page_damaged")]
 
 
 def test_corrupt_contents_do_not_pass_for_a_blank_page():

@@ -13,7 +13,7 @@ namespace {
 
 using namespace pdfium;
 
-constexpr size_t marker_reach_bytes = 1024;  // From either end of the file.
+constexpr size_t marker_reach_bytes = 1024;  // From the start of the file.
 constexpr size_t large_file_bytes = 16 << 20;
 constexpr size_t release_every_bytes = 128 << 10;
 
@@ -156,8 +156,8 @@ bool PdfFile::is_damaged() const {
 
 bool PdfFile::is_truncated() const {
   const std::string_view bytes = mapping_.bytes();
-  return bytes.find("%%EOF", bytes.size() - std::min(bytes.size(), marker_reach_bytes)) ==
-         bytes.npos;
+  const size_t end = bytes.rfind("%%EOF");  // Padding may follow it, but no further object.
+  return end == bytes.npos || bytes.find(" 0 obj", end) != bytes.npos;
 }
 
 bool PdfFile::load(const std::string& password) {
@@ -223,9 +223,9 @@ FileSummary PdfFile::summarise(const OpenFile& request) const {
   outline.add_children(nullptr, 1);
   summary.outline = std::move(outline.entries);
   if (is_damaged()) {
-    summary.warnings.push_back({0, "file_damaged",
-                                concat("the PDF is ", is_truncated() ? "truncated" : "damaged",
-                                       ", so parts may be missing")});
+    const std::string state = is_truncated() ? "truncated" : "damaged";
+    summary.warnings.push_back(
+        {0, "file_" + state, concat("the PDF is ", state, ", so parts may be missing")});
   }
   if (FPDF_GetFormType(document()) == FORMTYPE_XFA_FULL) {
     summary.warnings.push_back({0, "xfa_form",
