@@ -7,7 +7,8 @@ from pathlib import Path
 
 
 def main() -> None:
-    if any(argument.partition("=")[0] == "--scheduler" for argument in sys.argv):
+    flags = [argument.partition("=")[0] for argument in sys.argv]
+    if "--scheduler" in flags and "__complete" not in flags:
         from octavo._cluster_command import run  # Only Python can speak to Dask.
 
         sys.exit(run(sys.argv[1:]))

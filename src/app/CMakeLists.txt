@@ -3,6 +3,7 @@ octavo_need(MICROHTTPD microhttpd.h libmicrohttpd-dev)
 
 add_executable(octavo
   arguments.cc
+  completion.cc
   debug_view.cc
   embed_command.cc
   info_command.cc

@@ -3,6 +3,9 @@
 #include <CLI/Formatter.hpp>
 
 #include "app/commands.h"
+#include "app/completion.h"
+#include "app/examples.h"
+#include "app/output.h"
 #include "base/error.h"
 #include "parse/options.h"
 
@@ -188,6 +191,41 @@ void add_command(CLI::App& parent, const std::string& name, Invocation& invocati
   app.callback([&invocation, command] { invocation.command = *command; });
 }
 
+void add_completion(CLI::App& parent, std::string& shell) {
+  CLI::App& app = *parent.add_subcommand("completion", "Print the script for a shell's Tab key.");
+  add_text(app, "SHELL", "", shell, "")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+      ->option_text("bash|zsh|fish")
+      ->required();
+}
+
+void add_examples(CLI::App& app) {
+  for (const auto& [name, examples] : help_examples) {
+    if (name == app.get_name()) app.footer(concat("Examples:", examples));
+  }
+  for (CLI::App* command : app.get_subcommands({})) add_examples(*command);
+}
+
+Grammar grammar_of(const CLI::App& app) {
+  Grammar grammar{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    std::string value = option->get_option_text();
+    if (value.empty()) value = option->get_type_name();
+    if (option->get_items_expected_max() == 0) value.clear();
+    if (option->get_positional() && grammar.operand.empty()) grammar.operand = value;
+    for (const std::string& name : option->get_lnames()) {
+      grammar.flags.push_back({"--" + name, option->get_description(), value});
+    }
+    for (const std::string& name : option->get_snames()) {
+      grammar.flags.push_back({"-" + name, option->get_description(), value});
+    }
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    grammar.commands.push_back(grammar_of(*command));
+  }
+  return grammar;
+}
+
 }  // namespace
 
 std::optional<Invocation> read_arguments(int argc, char** argv) {
@@ -210,6 +248,13 @@ std::optional<Invocation> read_arguments(int argc, char** argv) {
   add_command<PullCommand>(*models.require_subcommand(1), "pull", invocation);
   add_command<ListModelsCommand>(models, "list", invocation);
   add_command<InfoCommand>(app, "info", invocation);
+  std::string shell;
+  add_completion(app, shell);
+  add_examples(app);
+  if (argc > 1 && argv[1] == completion_request) {
+    print(completions(grammar_of(app), std::vector<std::string>{argv + 2, argv + argc}));
+    return std::nullopt;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {
@@ -223,7 +268,9 @@ std::optional<Invocation> read_arguments(int argc, char** argv) {
         unknown ? concat(app.remaining()[0], " is not a command") : error.what(),
         concat("see `octavo ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`")};
   }
-  return invocation;
+  if (shell.empty()) return invocation;
+  print(completion_script(shell));
+  return std::nullopt;
 }
 
 }  // namespace octavo::app

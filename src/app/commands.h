@@ -110,8 +110,8 @@ struct Invocation {
   std::filesystem::path trace;  // Empty: none.
 };
 
-// Empty when the arguments asked for help or the version, which have then been printed. Wrong
-// usage is Code::invalid_argument.
+// Empty when the arguments asked for help, completion or the version, which has then been printed.
+// Wrong usage is Code::invalid_argument.
 std::optional<Invocation> read_arguments(int argc, char** argv);
 
 }  // namespace octavo::app
