@@ -23,7 +23,9 @@ enum class Backend {
   automatic,  // The fastest that can do the call. On the CPU, never the reference.
   reference,  // Plain loops in double precision on the CPU, for checking the others.
   cpu,
-  hopper,
+  hopper,  // Compute capability 9.0.
+  ampere,  // 8.0 and later.
+  turing,  // 7.5 and later, in float16 only.
 };
 
 // The enumerator's own spelling.

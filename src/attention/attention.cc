@@ -42,6 +42,10 @@ std::string_view to_string(Backend backend) {
       return "cpu";
     case Backend::hopper:
       return "hopper";
+    case Backend::ampere:
+      return "ampere";
+    case Backend::turing:
+      return "turing";
   }
   return "unknown";
 }

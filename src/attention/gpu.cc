@@ -95,6 +95,12 @@ std::string missing(const CudaBackend& backend, const Problem& problem, Entry en
   return {};
 }
 
+const char* remedy(const CudaBackend& backend, DType dtype) {
+  const auto takes = [&](DType which) { return (backend.dtypes & dtype_bit(which)) != 0; };
+  if (takes(dtype)) return "run this call on the CPU";
+  return takes(DType::bfloat16) ? "use float16 or bfloat16 on this GPU" : "use float16 on this GPU";
+}
+
 const CudaBackend& choose_backend(const Problem& problem, Entry entry, const Execution& execution) {
   const std::vector<CudaDevice>& devices = cuda().devices;
   if (execution.cuda_device >= std::ssize(devices)) {
@@ -103,22 +109,25 @@ const CudaBackend& choose_backend(const Problem& problem, Entry entry, const Exe
   }
   const CudaDevice& device = devices[execution.cuda_device];
   const Backend wanted = execution.backend;
-  std::string refusal;
+  const CudaBackend* fastest = nullptr;
   for (const CudaBackend& backend : cuda().backends) {
     if (!runs_on(backend, device)) continue;
     if (wanted != Backend::automatic && wanted != backend.id) continue;
-    const std::string lack = missing(backend, problem, entry);
-    if (lack.empty()) return backend;
-    refusal = concat("the ", to_string(backend.id), " back end does not take ", lack);
+    if (missing(backend, problem, entry).empty()) return backend;
+    if (fastest == nullptr) fastest = &backend;
   }
-  if (refusal.empty()) {
-    refusal = wanted == Backend::automatic
-                  ? concat("no back end runs on ", describe(device))
-                  : concat("the ", to_string(wanted), " back end cannot run on ", describe(device));
+  if (fastest != nullptr) {
+    throw Error{Code::unsupported,
+                concat("attention: the ", to_string(fastest->id), " back end does not take ",
+                       missing(*fastest, problem, entry)),
+                remedy(*fastest, problem.dtype)};
   }
-  throw Error{Code::unsupported, "attention: " + refusal,
-              problem.dtype == DType::float32 ? "use float16 or bfloat16 on a GPU"
-                                              : "run this call on the CPU"};
+  throw Error{Code::unsupported,
+              wanted == Backend::automatic
+                  ? concat("attention: no back end runs on ", describe(device))
+                  : concat("attention: the ", to_string(wanted), " back end cannot run on ",
+                           describe(device)),
+              "run this call on the CPU"};
 }
 
 CudaQueue queue_of(const Execution& execution) {

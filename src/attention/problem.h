@@ -171,6 +171,12 @@ OCTAVO_HOST_DEVICE Sequence sequence_at(const Problem& problem, int index) {
   return sequence;
 }
 
+OCTAVO_HOST_DEVICE float& log_sum_exp_at(const Problem& problem, const Sequence& sequence,
+                                         int query, int head) {
+  const int64_t line = int64_t{sequence.batch} * problem.heads + head;
+  return problem.log_sum_exp[line * problem.query_tokens + (sequence.first_query + query)];
+}
+
 // The batch index in key and value of a sequence that is not paged.
 OCTAVO_HOST_DEVICE int cache_row(const Problem& problem, int index) {
   if (problem.cache_rows != nullptr) {

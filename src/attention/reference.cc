@@ -108,10 +108,8 @@ void write_output_row(const Problem& problem, const Row& row) {
       problem.value_descale.at(row.index, row.key_head, 1) / (1.0 - problem.dropout.probability);
   for (double& sum : sums) sum *= factor;
   write_row(problem.out_dtype, query_row(problem.out, problem.out_dtype, row), sums);
-  const int token = sequence.first_query + row.query;
   if (problem.log_sum_exp != nullptr) {
-    const int64_t line = int64_t{sequence.batch} * problem.heads + row.head;
-    problem.log_sum_exp[line * problem.query_tokens + token] = static_cast<float>(log_sum_exp);
+    log_sum_exp_at(problem, sequence, row.query, row.head) = static_cast<float>(log_sum_exp);
   }
 }
 

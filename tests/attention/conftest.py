@@ -8,7 +8,7 @@ from octavo import attention
 
 attention.register_torch_operators()
 
-DEVICES = {"reference": "cpu", "cpu": "cpu", "hopper": "cuda"}
+DEVICES = {"reference": "cpu", "cpu": "cpu", "hopper": "cuda", "ampere": "cuda", "turing": "cuda"}
 
 
 @dataclass
@@ -17,9 +17,16 @@ class Target:
     device: str
 
     @property
+    def halves(self):
+        return [torch.float16] if self.backend == "turing" else [torch.bfloat16, torch.float16]
+
+    @property
+    def half(self):
+        return self.halves[0]
+
+    @property
     def dtypes(self):
-        halves = [torch.bfloat16, torch.float16]
-        return halves if self.device == "cuda" else [torch.float32, *halves]
+        return self.halves if self.device == "cuda" else [torch.float32, *self.halves]
 
     def randn(self, *shape, dtype=None):
         """The same numbers on every device."""
@@ -51,4 +58,9 @@ def kernel(request):
 
 @pytest.fixture(params=[name for name, device in DEVICES.items() if device == "cuda"])
 def gpu(request):
+    yield from selected(request.param)
+
+
+@pytest.fixture(params=["hopper"])
+def float8_gpu(request):
     yield from selected(request.param)

@@ -53,12 +53,6 @@ inline bool sees_nothing(const Problem& problem, const Sequence& sequence, int q
   return keys.begin == keys.end;
 }
 
-inline float& log_sum_exp_at(const Problem& problem, const Sequence& sequence, int query,
-                             int head) {
-  const int64_t line = int64_t{sequence.batch} * problem.heads + head;
-  return problem.log_sum_exp[line * problem.query_tokens + sequence.first_query + query];
-}
-
 // Walks a key head's rows without a division for each.
 class RowCursor {
  public:

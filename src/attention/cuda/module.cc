@@ -2,11 +2,13 @@
 #include <array>
 #include <cstdio>
 #include <exception>
+#include <limits>
 #include <stdexcept>
 
 #include "attention/cuda/decode/decode.h"
 #include "attention/cuda/hopper/backward/launch.h"
 #include "attention/cuda/hopper/forward.h"
+#include "attention/cuda/mma/forward.h"
 #include "attention/cuda/probabilities.h"
 #include "attention/cuda/runtime.h"
 #include "attention/cuda/workspace.h"
@@ -62,14 +64,17 @@ bool takes_dims(DType dtype, int head_dim, int value_dim) {
   return head_dim % step == 0 && value_dim % step == 0;
 }
 
-Failure hopper_forward(const Problem& problem, const CudaQueue& queue) {
+using Forward = void (*)(const Problem&, const Target&);
+
+template <Backend Generation, Forward Prefill>
+Failure forward(const Problem& problem, const CudaQueue& queue) {
   return attempt_on(queue, [&](const Target& target) {
     if (problem.dtype == DType::float8_e4m3 &&
         (problem.dropout.probability > 0 || problem.probabilities != nullptr)) {
       throw std::runtime_error("float8_e4m3 has no dropout; use float16 or bfloat16 for it");
     }
-    if (decode::suits_uncached(problem)) return decode::attend(problem, {}, target);
-    hopper::forward(problem, target);
+    if (decode::suits_uncached(problem)) return decode::attend<Generation>(problem, {}, target);
+    Prefill(problem, target);
     if (problem.probabilities != nullptr) write_probabilities(problem, target);
   });
 }
@@ -79,28 +84,54 @@ Failure hopper_backward(const BackwardProblem& problem, const CudaQueue& queue) 
                     [&](const Target& target) { hopper::backward::launch(problem, target); });
 }
 
-Failure hopper_forward_cached(const Problem& problem, const Append& append,
-                              const CudaQueue& queue) {
+template <Backend Generation, Forward Prefill>
+Failure forward_cached(const Problem& problem, const Append& append, const CudaQueue& queue) {
   return attempt_on(queue, [&](const Target& target) {
-    if (decode::suits(problem, target)) return decode::attend(problem, append, target);
-    hopper::forward(decode::prepare(problem, append, target), target);
+    if (decode::suits(problem, target)) return decode::attend<Generation>(problem, append, target);
+    Prefill(decode::prepare(problem, append, target), target);
   });
 }
 
-constexpr std::array backends{CudaBackend{
-    .id = Backend::hopper,
-    .min_compute_capability = 90,
-    .max_compute_capability = 90,
-    .dtypes =
-        dtype_bit(DType::float16) | dtype_bit(DType::bfloat16) | dtype_bit(DType::float8_e4m3),
-    .features = feature::packing | feature::causal | feature::window | feature::softcap |
-                feature::alibi | feature::sinks | feature::dropout | feature::probabilities |
-                feature::key_ranges | feature::nonpositive_scale | feature::pages,
-    .takes_dims = takes_dims,
-    .forward = hopper_forward,
-    .backward = hopper_backward,
-    .forward_cached = hopper_forward_cached,
-}};
+constexpr uint32_t all_features = feature::packing | feature::causal | feature::window |
+                                  feature::softcap | feature::alibi | feature::sinks |
+                                  feature::dropout | feature::probabilities | feature::key_ranges |
+                                  feature::nonpositive_scale | feature::pages;
+constexpr uint32_t both_halves = dtype_bit(DType::float16) | dtype_bit(DType::bfloat16);
+constexpr int any_later = std::numeric_limits<int>::max();  // Through PTX.
+
+constexpr std::array backends{
+    CudaBackend{
+        .id = Backend::hopper,
+        .min_compute_capability = 90,
+        .max_compute_capability = 90,
+        .dtypes = both_halves | dtype_bit(DType::float8_e4m3),
+        .features = all_features,
+        .takes_dims = takes_dims,
+        .forward = forward<Backend::hopper, hopper::forward>,
+        .backward = hopper_backward,
+        .forward_cached = forward_cached<Backend::hopper, hopper::forward>,
+    },
+    CudaBackend{
+        .id = Backend::ampere,
+        .min_compute_capability = 80,
+        .max_compute_capability = any_later,
+        .dtypes = both_halves,
+        .features = all_features,
+        .takes_dims = takes_dims,
+        .forward = forward<Backend::ampere, mma::forward<Backend::ampere>>,
+        .forward_cached = forward_cached<Backend::ampere, mma::forward<Backend::ampere>>,
+    },
+    CudaBackend{
+        .id = Backend::turing,
+        .min_compute_capability = 75,
+        .max_compute_capability = any_later,
+        .dtypes = dtype_bit(DType::float16),
+        .features = all_features,
+        .takes_dims = takes_dims,
+        .forward = forward<Backend::turing, mma::forward<Backend::turing>>,
+        .forward_cached = forward_cached<Backend::turing, mma::forward<Backend::turing>>,
+    },
+};
 
 constexpr CudaModule module{cuda_module_version, count_devices, describe_device, backends.data(),
                             backends.size()};

@@ -1,22 +1,11 @@
 // The end of a row: its normalisation and its log-sum-exp.
 #pragma once
 
+#include "attention/cuda/rows.cuh"
 #include "attention/cuda/scores.cuh"
 #include "attention/cuda/softmax.cuh"
 
 namespace octavo::attention::cuda {
-
-// Outputs have two bytes an element.
-OCTAVO_DEVICE uint16_t* output_row(const Problem& problem, int batch, int token, int head) {
-  const Strides& strides = problem.out.strides;
-  return static_cast<uint16_t*>(problem.out.data) + batch * strides.batch + token * strides.token +
-         head * strides.head;
-}
-
-OCTAVO_DEVICE float& log_sum_exp_at(const Problem& problem, int batch, int token, int head) {
-  return problem
-      .log_sum_exp[(int64_t{batch} * problem.heads + head) * problem.query_tokens + token];
-}
 
 // Writes the log-sum-exp, and gives the factors that turn the accumulated rows into the result.
 template <class Softmax>
@@ -33,8 +22,7 @@ OCTAVO_DEVICE void finish_rows(float (&factors)[2], const Softmax& softmax, cons
   factors[1] = totals[1].factor() * work.out_scale;
   const int half = lane() % 4;
   if (problem.log_sum_exp != nullptr && half < 2 && rows.exists(half)) {
-    const int token = work.sequence.first_query + rows.query(half);
-    log_sum_exp_at(problem, work.sequence.batch, token, work.head) =
+    log_sum_exp_at(problem, work.sequence, rows.query(half), work.head) =
         half == 0 ? totals[0].log_sum_exp() : totals[1].log_sum_exp();
   }
 }
@@ -48,10 +36,10 @@ OCTAVO_DEVICE void clear_unpacked_rows(const Problem& problem, int thread, int t
     const int token = i < packed.begin ? i : i + covered;
 #pragma unroll 1
     for (int head = 0; head < problem.heads; ++head) {
-      auto* row = reinterpret_cast<uint4*>(output_row(problem, 0, token, head));
+      auto* row = reinterpret_cast<uint4*>(row_at(problem.out, 0, token, head));
 #pragma unroll 1
       for (int chunk = 0; chunk < problem.value_dim / 8; ++chunk) row[chunk] = {};
-      if (problem.log_sum_exp != nullptr) log_sum_exp_at(problem, 0, token, head) = infinity;
+      if (problem.log_sum_exp != nullptr) log_sum_exp_at(problem, {}, token, head) = infinity;
     }
   }
 }

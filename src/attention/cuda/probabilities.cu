@@ -1,6 +1,6 @@
 #include "attention/cuda/probabilities.h"
 
-#include "attention/cuda/warp.cuh"
+#include "attention/cuda/rows.cuh"
 #include "attention/dropout.h"
 
 namespace octavo::attention::cuda {
@@ -20,13 +20,6 @@ OCTAVO_DEVICE uint16_t narrow(DType dtype, float value) {
                                   : pack<DType::float16>(value, 0);
 }
 
-OCTAVO_DEVICE const uint16_t* input_row(const Operand<const void>& operand, int batch, int token,
-                                        int head) {
-  const Strides& strides = operand.strides;
-  return static_cast<const uint16_t*>(operand.data) + batch * strides.batch +
-         token * strides.token + head * strides.head;
-}
-
 struct Row {
   Sequence sequence;
   int sequence_index;
@@ -37,9 +30,9 @@ struct Row {
 __device__ float score(const Problem& problem, const Row& row, int key) {
   const Sequence& sequence = row.sequence;
   const uint16_t* left =
-      input_row(problem.query, sequence.batch, sequence.first_query + row.query, row.head);
-  const uint16_t* right = input_row(problem.key, sequence.batch, sequence.first_key + key,
-                                    row.head / (problem.heads / problem.key_heads));
+      row_at(problem.query, sequence.batch, sequence.first_query + row.query, row.head);
+  const uint16_t* right = row_at(problem.key, sequence.batch, sequence.first_key + key,
+                                 row.head / (problem.heads / problem.key_heads));
   float sum = 0;
   for (int dim = 0; dim < problem.head_dim; ++dim) {
     sum += widen(problem.dtype, left[dim]) * widen(problem.dtype, right[dim]);
@@ -70,7 +63,7 @@ __device__ void write_row(const Problem& problem, const Row& row, uint16_t* line
 }
 
 // A thread to a row.
-__global__ void write_rows(const Problem problem, int64_t rows) {
+__global__ void write_all_rows(const Problem problem, int64_t rows) {
   const int64_t index = int64_t{blockIdx.x} * block_threads + threadIdx.x;
   if (index >= rows) return;
   const int sequence = index / problem.max_queries / problem.heads;
@@ -90,7 +83,7 @@ void write_probabilities(const Problem& problem, const Target& target) {
   check(cudaMemsetAsync(problem.probabilities, 0, bytes, target.stream), "clear the probabilities");
   Problem copy = problem;
   void* parameters[] = {&copy, &rows};
-  check(cudaLaunchKernel(reinterpret_cast<const void*>(write_rows),
+  check(cudaLaunchKernel(reinterpret_cast<const void*>(write_all_rows),
                          (rows + block_threads - 1) / block_threads, block_threads, parameters, 0,
                          target.stream),
         "launch the kernel for probabilities");

@@ -122,6 +122,11 @@ int count_multiprocessors(const Target& target) {
   return count;
 }
 
+void allow_shared_bytes(const void* kernel, int bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "load the attention kernel");
+}
+
 uint32_t* borrow_counter(const Target& target) {
   static CounterPool pool(counters, most_counters, 1);
   return pool.borrow(target);

@@ -38,6 +38,9 @@ struct Target {
 
 int count_multiprocessors(const Target& target);
 
+// Lets a kernel have more dynamic shared memory than the 48 KiB that any can.
+void allow_shared_bytes(const void* kernel, int bytes);
+
 // A word of device memory that holds zero, for the next kernel on this stream alone, which must
 // leave it zero. Null once a process has used 262,144 streams and captures on one device.
 uint32_t* borrow_counter(const Target& target);

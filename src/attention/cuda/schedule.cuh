@@ -2,6 +2,10 @@
 // blocks.
 #pragma once
 
+#include <algorithm>
+#include <stdexcept>
+
+#include "attention/cuda/runtime.h"
 #include "attention/cuda/warp.cuh"
 
 namespace octavo::attention::cuda {
@@ -10,6 +14,7 @@ struct Schedule {
   int items;          // When packed, this counts up to one empty item for each sequence and head.
   int closing_tiles;  // The last heads are dealt together, until they have this many row tiles.
   uint32_t* counter;  // Zero before and after a launch. Null: blocks take items in rotation.
+  int blocks;         // To launch.
 };
 
 struct Work {
@@ -38,6 +43,22 @@ inline int64_t count_items(const Problem& problem, int rows) {
                                 ? first_packed_tile(problem.query_tokens, problem.sequences, rows)
                                 : int64_t{problem.batch} * divide_up(problem.query_tokens, rows);
   return row_tiles * problem.heads;
+}
+
+// For items of `rows` rows, on a GPU that holds `resident` blocks at once.
+inline Schedule make_schedule(const Problem& problem, int rows, int resident,
+                              const Target& target) {
+  // Items for each block in the closing group. Fewer leave blocks idle at the end, and the keys of
+  // more overflow the L2 cache.
+  constexpr int closing_rounds = 3;
+  const int64_t items = count_items(problem, rows);
+  if (items > 1 << 30) {
+    throw std::runtime_error("one call can have at most 2^30 tiles of queries, over all heads");
+  }
+  return {.items = static_cast<int>(items),
+          .closing_tiles = problem.window_right != unbounded ? closing_rounds * resident : 0,
+          .counter = items > resident ? borrow_counter(target) : nullptr,
+          .blocks = std::clamp<int>(items, 1, resident)};
 }
 
 // A whole warp runs this, with the same result in every lane. Where a sequence's items have rows to

@@ -93,13 +93,29 @@ OCTAVO_DEVICE float fast_tanh(float value) {
 // Rounds two values into a word.
 template <DType Type>
 OCTAVO_DEVICE uint32_t pack(float first, float second) {
+  static_assert(Type == DType::float16 || Type == DType::bfloat16);
   uint32_t word;
+#if __CUDA_ARCH__ >= 800
   if constexpr (Type == DType::float16) {
     asm volatile("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
   } else {
-    static_assert(Type == DType::bfloat16);
     asm volatile("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
   }
+#else
+  if constexpr (Type == DType::float16) {
+    asm volatile(
+        "{ .reg .b16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2;"
+        "  mov.b32 %0, {low, high}; }"
+        : "=r"(word)
+        : "f"(first), "f"(second));
+  } else {  // For the kernels that serve every GPU from Turing's PTX. Ties go to even.
+    const auto round = [](float value) {
+      const uint32_t bits = __float_as_uint(value);
+      return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    };
+    word = round(first) | round(second) << 16;
+  }
+#endif
   return word;
 }
 
@@ -178,6 +194,9 @@ OCTAVO_DEVICE void await_earlier_kernels() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
+
+// What is never read again leaves the L2 cache first, and so makes room for the rest.
+enum class Reuse { never, likely };
 
 OCTAVO_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));

@@ -9,6 +9,11 @@ namespace octavo::attention::cuda {
 namespace {
 
 constexpr int prepare_threads = 256;
+#if __CUDA_ARCH__ >= 900
+constexpr int prepare_blocks = 6;  // On a multiprocessor.
+#else
+constexpr int prepare_blocks = 4;  // Turing holds no more threads.
+#endif
 constexpr int row_lanes = 8;  // Share a row's dot product.
 constexpr int rows_at_once = prepare_threads / row_lanes;
 // Items for each multiprocessor, below which the query heads of a key head are cut into parts.
@@ -50,7 +55,7 @@ OCTAVO_DEVICE void reset_counters(const Problem& problem, Counters& counters) {
 // A block for each slot. Neighbouring blocks read the same tokens, and the last tokens come first,
 // so that the L2 cache ends up with those that are needed next.
 template <DType Type>
-__global__ void __launch_bounds__(prepare_threads, 6)
+__global__ void __launch_bounds__(prepare_threads, prepare_blocks)
     prepare(const __grid_constant__ BackwardProblem gradients,
             const __grid_constant__ Scratch scratch, int key_rows) {
   let_next_kernel_start();
@@ -69,10 +74,8 @@ __global__ void __launch_bounds__(prepare_threads, 6)
   float* const statistics = scratch.statistics_at(slot);
 
   const int own = threadIdx.x;
-  const int64_t head_index = int64_t{sequence.batch} * problem.heads + head;
   const float log_sum_exp =
-      own < rows ? problem.log_sum_exp[head_index * problem.query_tokens + first_token + own]
-                 : infinity;
+      own < rows ? log_sum_exp_at(problem, sequence, first_query + own, head) : infinity;
 
   const auto chunks_of = [&](const auto& tensor, int row) {
     return reinterpret_cast<const uint4*>(

@@ -1,8 +1,8 @@
 // A warp's arithmetic: 16 rows against 16 keys at a time.
 #pragma once
 
-#include "attention/cuda/decode/instructions.cuh"
 #include "attention/cuda/decode/plan.cuh"
+#include "attention/cuda/mma/instructions.cuh"
 #include "attention/cuda/softmax.cuh"
 
 namespace octavo::attention::cuda::decode {
@@ -41,8 +41,8 @@ class Accumulator {
     for (int step = 0; step < P.dim / 16; ++step) {
       load_matrices(
           words, keys + chunk_offset<P>(lane() % 8 + lane() / 16 * 8, 2 * step + lane() / 8 % 2));
-      multiply_add<P.dtype>(scores.values, query_.words + 4 * step, words);
-      multiply_add<P.dtype>(scores.values + 4, query_.words + 4 * step, words + 2);
+      mma::multiply_add<P.dtype>(scores.values, query_.words + 4 * step, words);
+      mma::multiply_add<P.dtype>(scores.values + 4, query_.words + 4 * step, words + 2);
     }
     if (modifies_scores()) modify(scores, first_key);
     if (first_key < plain_.begin || first_key + step_keys > plain_.end) mask(scores, first_key);
@@ -58,8 +58,8 @@ class Accumulator {
     for (int step = 0; step < P.dim / 16; ++step) {
       load_matrices_transposed(words,
                                values + chunk_offset<P>(lane() % 16, 2 * step + lane() / 16));
-      multiply_add<P.dtype>(out_.values + 8 * step, weights.words, words);
-      multiply_add<P.dtype>(out_.values + 8 * step + 4, weights.words, words + 2);
+      mma::multiply_add<P.dtype>(out_.values + 8 * step, weights.words, words);
+      mma::multiply_add<P.dtype>(out_.values + 8 * step + 4, weights.words, words + 2);
     }
   }
 

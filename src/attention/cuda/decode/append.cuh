@@ -1,22 +1,12 @@
 // Rotary embedding, and the storing of new keys and values in a cache, 16 bytes at a time.
 #pragma once
 
-#include <type_traits>
-
-#include "attention/cuda/warp.cuh"
+#include "attention/cuda/rows.cuh"
 
 namespace octavo::attention::cuda::decode {
 
 inline constexpr int chunk_dims = 8;
 inline constexpr int chunk_bytes = 16;
-
-// The first element of a row, in a tensor of 16-bit elements.
-template <class Memory>
-OCTAVO_DEVICE auto* row_at(Memory* data, const Strides& strides, int batch, int token, int head) {
-  using Element = std::conditional_t<std::is_const_v<Memory>, const uint16_t, uint16_t>;
-  return static_cast<Element*>(data) + batch * strides.batch + token * strides.token +
-         head * strides.head;
-}
 
 template <DType Type>
 OCTAVO_DEVICE float widen(uint16_t bits) {

@@ -11,13 +11,19 @@
 namespace octavo::attention::cuda::decode {
 namespace {
 
-constexpr int reserved_shared_bytes = 2048;  // For each block: the driver's, and static variables.
+constexpr int driver_shared_bytes = 1024;  // For each block.
+constexpr bool starts_early = generation == Backend::hopper;
 constexpr int64_t max_members = 1 << 22;
 
-// A stage has 32 KiB at every dim, and three fit the 99 KiB that a block can have on Ada.
+// A stage has 32 KiB at every dim, and three fit the 99 KiB that a block can have on Ada. Turing
+// cannot fill one stage while it reads another, and at dim 256 has room for two warps' results.
 template <DType Type, int Dim>
 struct Instance {
-  static constexpr Plan plan{.dtype = Type, .dim = Dim, .keys = 8192 / Dim};
+  static constexpr Plan plan{.dtype = Type,
+                             .dim = Dim,
+                             .keys = 8192 / Dim,
+                             .stages = is_turing ? 1 : 3,
+                             .warps = is_turing && Dim > 128 ? 2 : 4};
 };
 
 struct Kernel {
@@ -43,11 +49,6 @@ int attribute(cudaDeviceAttr which, const Target& target) {
   return value;
 }
 
-// That share a key head.
-int64_t count_rows(const Problem& problem) {
-  return std::max(problem.max_queries, 1) * int64_t{problem.heads / problem.key_heads};
-}
-
 int64_t count_members(const Problem& problem, int block_rows) {
   return problem.key_heads * ((count_rows(problem) - 1) / block_rows + 1);
 }
@@ -63,13 +64,13 @@ int choose_block_rows(const Problem& problem) {
 }
 
 // On a multiprocessor. One block keeps memory busy, and leaves the fewest parts to merge. A second
-// pays when the first often changes sequences, or has more arithmetic than loads.
+// pays when the first often changes sequences, has more arithmetic than loads, or waits for each.
 int count_resident_blocks(const Arguments& args, const Plan& plan, const Target& target) {
   const int64_t pieces = int64_t{args.problem.sequences} * args.members;
-  const bool pays = pieces > 2 * count_multiprocessors(target) ||
+  const bool pays = is_turing || pieces > 2 * count_multiprocessors(target) ||
                     count_rows(args.problem) > std::min(args.rows, max_rows / 2);
   const bool fits = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, target) >=
-                    2 * (plan.shared_bytes() + reserved_shared_bytes);
+                    2 * (plan.shared_bytes() + static_shared_bytes + driver_shared_bytes);
   return pays && fits ? 2 : 1;
 }
 
@@ -81,10 +82,6 @@ int count_teams(const Arguments& args, int blocks) {
     if (teams % sequences == 0 || sequences % teams == 0) return teams;
   }
   return most;
-}
-
-bool starts_early(const Target& target) {
-  return attribute(cudaDevAttrComputeCapabilityMajor, target) >= 9;
 }
 
 void provide_for_splits(Arguments& args, const Plan& plan, const Target& target) {
@@ -101,9 +98,7 @@ void provide_for_splits(Arguments& args, const Plan& plan, const Target& target)
 
 void launch(const Kernel& kernel, Arguments& args, const Target& target) {
   const int shared_bytes = kernel.plan.shared_bytes();
-  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             shared_bytes),
-        "load the decode kernel");
+  allow_shared_bytes(kernel.function, shared_bytes);
   cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = dim3(args.teams * args.members),
@@ -111,34 +106,19 @@ void launch(const Kernel& kernel, Arguments& args, const Target& target) {
                                   .dynamicSmemBytes = static_cast<size_t>(shared_bytes),
                                   .stream = target.stream,
                                   .attrs = &early,
-                                  .numAttrs = starts_early(target) ? 1U : 0U};
+                                  .numAttrs = starts_early ? 1U : 0U};
   void* parameters[] = {&args};
   check(cudaLaunchKernelExC(&config, kernel.function, parameters), "launch the decode kernel");
 }
 
 }  // namespace
 
-// A forward kernel is faster as soon as a quarter of its rows do useful work. It has about 128 on
-// each multiprocessor, all of one head.
-bool suits(const Problem& problem, const Target& target) {
-  constexpr int forward_rows = 128;
-  if (count_rows(problem) <= max_rows || problem.max_queries < forward_rows / 4) return true;
-  const int64_t rows = int64_t{problem.batch} * problem.query_tokens * problem.heads;
-  return problem.splits != 1 && rows < count_multiprocessors(target) * forward_rows / 4;
-}
-
-// An encoder has as many queries as keys, so all its batches stay with one kernel.
-bool suits_uncached(const Problem& problem) {
-  return problem.dtype != DType::float8_e4m3 && problem.dropout.probability == 0 &&
-         problem.probabilities == nullptr && problem.max_queries <= warp_rows &&
-         problem.max_keys > least_share * step_keys;
-}
-
+template <Backend Generation>
 void attend(const Problem& problem, const Append& append, const Target& target) {
   const int dim = std::max(problem.head_dim, problem.value_dim);
   const Kernel kernel = problem.dtype == DType::float16 ? choose_kernel<DType::float16>(dim)
-                                                        : choose_kernel<DType::bfloat16>(dim);
-  const int rows = choose_block_rows(problem);
+                                                        : choose_kernel<other_dtype>(dim);
+  const int rows = std::min(choose_block_rows(problem), kernel.plan.rows());
   const int64_t members = count_members(problem, rows);
   if (members > max_members) {
     throw std::runtime_error("one sequence can have at most 2^22 tiles of queries, over all heads");
@@ -152,9 +132,11 @@ void attend(const Problem& problem, const Append& append, const Target& target) 
   args.row_bits = std::bit_width<unsigned>((args.rows - 1) / warp_rows);
   const int resident = count_resident_blocks(args, kernel.plan, target);
   args.teams = count_teams(args, resident * count_multiprocessors(target));
-  if (starts_early(target)) args.prefetch_keys = 2 * kernel.plan.keys / resident;
+  if (starts_early) args.prefetch_keys = 2 * kernel.plan.keys / resident;
   if (args.teams > 1 && problem.splits != 1) provide_for_splits(args, kernel.plan, target);
   launch(kernel, args, target);
 }
+
+template void attend<generation>(const Problem&, const Append&, const Target&);
 
 }  // namespace octavo::attention::cuda::decode

@@ -14,6 +14,7 @@ bool suits(const Problem& problem, const Target& target);
 bool suits_uncached(const Problem& problem);
 
 // Appends, rotates and attends in one launch. Takes neither float8 nor dropout.
+template <Backend Generation>
 void attend(const Problem& problem, const Append& append, const Target& target);
 
 // Appends and rotates only. Returns what is left for a forward kernel to do.

@@ -15,8 +15,8 @@ template <Plan P>
 OCTAVO_DEVICE void attend_piece(const Rows& rows, uint8_t* memory) {
   constexpr int last_stage = (P.stages - 1) * P.stage_bytes();
   constexpr int warp_floats = warp_rows * P.partial_floats();
-  static_assert(max_rows * P.row_bytes() <= P.stage_bytes());
-  static_assert(P.warps * warp_floats * sizeof(float) <= P.shared_bytes());
+  constexpr int ahead = P.stages - 1;  // Tiles in flight during the arithmetic.
+  static_assert(P.rows() * P.row_bytes() <= P.stage_bytes());
   const Arguments& args = rows.args;
   const Range keys = rows.piece.keys;
   const uint32_t ring = shared_address(memory);
@@ -24,11 +24,12 @@ OCTAVO_DEVICE void attend_piece(const Rows& rows, uint8_t* memory) {
   Loader<P> loader(args, rows.piece, rows.member.key_head);
   const bool turns = args.append.cos != nullptr;
 #pragma unroll 1
-  for (int stage = 0; stage < P.stages - 1; ++stage) {
+  for (int stage = 0; stage < ahead; ++stage) {
     loader.load_next(ring + stage * P.stage_bytes());
     if (stage == 0 && !turns) copy_queries<P>(rows, ring + last_stage);
-    end_copy_group();
+    mma::end_copy_group();
   }
+  if (ahead == 0 && !turns) copy_queries<P>(rows, ring + last_stage);
   if (turns) [[unlikely]]
     turn_queries<P>(rows, memory + last_stage);
 
@@ -38,18 +39,19 @@ OCTAVO_DEVICE void attend_piece(const Rows& rows, uint8_t* memory) {
   const int key_stride = P.warps * step_keys >> args.row_bits;
   const bool has_rows = first_row < rows.count();
   Accumulator<P> accumulator(rows, first_row);
-  await_copies<P.stages - 2>();
+  mma::await_copies<ahead - 1>();
   __syncthreads();
   if (has_rows) accumulator.read_queries(ring + last_stage + first_row * P.row_bytes());
 
   uint32_t free_stage = last_stage;
 #pragma unroll 1
   for (int tile = keys.begin; tile < keys.end; tile += P.keys) {
-    await_copies<P.stages - 2>();
+    mma::await_copies<ahead - 1>();
     __syncthreads();
     if (tile + P.stages * P.keys >= keys.end) let_next_kernel_start();
     loader.load_next(ring + free_stage);
-    end_copy_group();
+    mma::end_copy_group();
+    if (ahead == 0) __syncthreads();
     free_stage = free_stage == last_stage ? 0 : free_stage + P.stage_bytes();
     const int count = has_rows ? min(keys.end - tile, P.keys) : 0;
 #pragma unroll 1
@@ -81,12 +83,15 @@ struct Progress {
   Piece piece;
 };
 
+inline constexpr int static_shared_bytes = 1024;  // At most.
+
 // The plan comes inside a type, because nvcc cannot launch a template over a struct's value.
 template <class Instance>
 __global__ void __launch_bounds__(Instance::plan.threads(), 1)
     attend_few(const __grid_constant__ Arguments args) {
   constexpr Plan P = Instance::plan;
   extern __shared__ __align__(128) uint8_t stages[];
+  static_assert(P.shared_bytes() + static_shared_bytes <= most_shared_bytes);
   __shared__ Progress kept[P.warps];
   Progress progress{Member(args)};
   warm_up<P>(args, progress.member);

@@ -1,10 +1,19 @@
 // Brings a piece's queries, keys and values into shared memory. All threads of a block take part.
 #pragma once
 
-#include "attention/cuda/decode/instructions.cuh"
 #include "attention/cuda/decode/plan.cuh"
+#include "attention/cuda/mma/instructions.cuh"
 
 namespace octavo::attention::cuda::decode {
+
+// Into the L2 cache.
+OCTAVO_DEVICE void prefetch(const void* first, int bytes) {
+  constexpr int line_bytes = 128;
+#pragma unroll 1
+  for (int offset = 0; offset < bytes; offset += line_bytes) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const uint8_t*>(first) + offset));
+  }
+}
 
 // Every row has an address of its own, so pages of any size cost nothing. Rows after the piece are
 // zeros: what the cache holds there is never read.
@@ -27,18 +36,19 @@ class Loader {
   // Starts the next tile, if there is one.
   OCTAVO_DEVICE void load_next(uint32_t stage) {
     if (tiles_left_ == 0) return;
-    const int batch = clamped(place_.batch, 0, problem_.key_batch - 1);
-    const auto row_of = [&](const Operand<const void>& operand) {
-      return row_at(operand.data, operand.strides, batch, place_.token, key_head_);
-    };
-    const uint16_t* key = row_of(problem_.key);
-    const uint16_t* value = row_of(problem_.value);
+    const uint16_t* key = own_row(problem_.key);
+    const uint16_t* value = own_row(problem_.value);
     const int present = end_ - token_;
     token_ += P.keys;
     --tiles_left_;
     look_up();
     copy_rows(stage, key, problem_.head_dim, present);
     copy_rows(stage + P.tile_bytes(), value, problem_.value_dim, present);
+    // Turing's copies are over when this returns, so memory would idle during the arithmetic.
+    if (is_turing && tiles_left_ > 0 && lane() < warp_keys) {
+      prefetch(own_row(problem_.key), 2 * problem_.head_dim);
+      prefetch(own_row(problem_.value), 2 * problem_.value_dim);
+    }
   }
 
  private:
@@ -57,17 +67,36 @@ class Loader {
     }
   }
 
-  OCTAVO_DEVICE void copy_rows(uint32_t tile, const uint16_t* own_row, int dim, int present) const {
+  OCTAVO_DEVICE const uint16_t* own_row(const Operand<const void>& tensor) const {
+    return row_at(tensor, clamped(place_.batch, 0, problem_.key_batch - 1), place_.token,
+                  key_head_);
+  }
+
+  // The rows leave the L2 cache first, so that a step's keys do not push out everything else.
+  OCTAVO_DEVICE void copy_rows(uint32_t tile, const uint16_t* own, int dim, int present) const {
+    constexpr int pass_rows = warp_threads / P.chunks();
+    constexpr int passes = warp_keys / pass_rows;
     const int chunk = lane() % P.chunks();
     const bool within = chunk * chunk_dims < dim;
     const int wanted_rows = within ? present : 0;
     const uint32_t first = tile + threadIdx.x / warp_threads * warp_keys * P.row_bytes();
+    const auto row_of = [](int pass) { return pass * pass_rows + lane() / P.chunks(); };
+    constexpr int held = passes < 8 ? passes : 8;  // Turing has no registers for more.
 #pragma unroll
-    for (int i = 0; i < warp_keys; i += warp_threads / P.chunks()) {
-      const int row = i + lane() / P.chunks();
-      const uint64_t from = __shfl_sync(all_lanes, reinterpret_cast<uint64_t>(own_row), row);
-      start_copy(first + chunk_offset<P>(row, chunk),
-                 reinterpret_cast<const uint4*>(from) + (within ? chunk : 0), row < wanted_rows);
+    for (int done = 0; done < passes; done += held) {
+      mma::ChunkCopy copies[held];
+#pragma unroll
+      for (int i = 0; i < held; ++i) {
+        const int row = row_of(done + i);
+        const uint64_t from = __shfl_sync(all_lanes, reinterpret_cast<uint64_t>(own), row);
+        copies[i].template start<Reuse::never>(
+            first + chunk_offset<P>(row, chunk),
+            reinterpret_cast<const uint4*>(from) + (within ? chunk : 0), row < wanted_rows);
+      }
+#pragma unroll
+      for (int i = 0; i < held; ++i) {
+        copies[i].finish(first + chunk_offset<P>(row_of(done + i), chunk));
+      }
     }
   }
 
@@ -92,7 +121,7 @@ OCTAVO_DEVICE void prefetch_piece(const Arguments& args, const Piece& piece, int
   for (int key = piece.keys.begin + threadIdx.x; key < end; key += P.threads()) {
     const KeyPlace place = key_place(problem, piece.index, piece.sequence.first_key + key);
     const auto ask = [&](const Operand<const void>& operand, int dim) {
-      prefetch(row_at(operand.data, operand.strides, place.batch, place.token, key_head), 2 * dim);
+      prefetch(row_at(operand, place.batch, place.token, key_head), 2 * dim);
     };
     ask(problem.key, problem.head_dim);
     ask(problem.value, problem.value_dim);
@@ -113,8 +142,7 @@ OCTAVO_DEVICE void for_each_query_chunk(const Rows& rows, Visitor visit) {
     const int source = present ? row : 0;
     const int query = rows.query(source);
     visit(chunk_offset<P>(row, chunk),
-          row_at(problem.query.data, problem.query.strides, sequence.batch,
-                 sequence.first_query + query, rows.head(source)),
+          row_at(problem.query, sequence.batch, sequence.first_query + query, rows.head(source)),
           query, present ? chunk : 0, present);
   }
 }
@@ -122,7 +150,9 @@ OCTAVO_DEVICE void for_each_query_chunk(const Rows& rows, Visitor visit) {
 template <Plan P>
 OCTAVO_DEVICE void copy_queries(const Rows& rows, uint32_t tile) {
   for_each_query_chunk<P>(rows, [&](int offset, const uint16_t* row, int, int chunk, bool present) {
-    start_copy(tile + offset, row + chunk * chunk_dims, present);
+    mma::ChunkCopy copy;
+    copy.start<Reuse::never>(tile + offset, row + chunk * chunk_dims, present);
+    copy.finish(tile + offset);
   });
 }
 

@@ -4,13 +4,22 @@
 // same order. So no block ever waits, and the result does not depend on who came last.
 #pragma once
 
-#include "attention/cuda/decode/instructions.cuh"
 #include "attention/cuda/decode/plan.cuh"
 #include "attention/cuda/output.cuh"
 
 namespace octavo::attention::cuda::decode {
 
 inline constexpr int fan_in_bits = 4;
+
+// Counts up to `count` arrivals and back to zero. The last sees what the others wrote before.
+OCTAVO_DEVICE bool arrives_last(uint32_t* counter, uint32_t count) {
+  uint32_t before;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(counter), "r"(count - 1)
+               : "memory");
+  return before == count - 1;
+}
 
 // Partial results at even distances, except that the first lies `first_shift` further on.
 struct Partials {
@@ -76,11 +85,11 @@ OCTAVO_DEVICE void write_result(const Rows& rows, int row, int dim, Merged merge
   }
   const float factor = merged.total.factor();
   const float4 values = merged.values;
-  *reinterpret_cast<uint2*>(output_row(problem, sequence.batch, token, head) + dim) = {
+  *reinterpret_cast<uint2*>(row_at(problem.out, sequence.batch, token, head) + dim) = {
       pack<P.dtype>(values.x * factor, values.y * factor),
       pack<P.dtype>(values.z * factor, values.w * factor)};
   if (dim == 0 && problem.log_sum_exp != nullptr) {
-    log_sum_exp_at(problem, sequence.batch, token, head) = merged.total.log_sum_exp();
+    log_sum_exp_at(problem, sequence, rows.query(row), head) = merged.total.log_sum_exp();
   }
 }
 

@@ -1,9 +1,10 @@
 // The shape of one decode kernel, its arguments and its shared memory.
 #pragma once
 
-#include <bit>
+#include <algorithm>
 
 #include "attention/cuda/decode/append.cuh"
+#include "attention/cuda/divisor.cuh"
 #include "attention/cuda/warp.cuh"
 
 namespace octavo::attention::cuda::decode {
@@ -19,14 +20,19 @@ struct Plan {
   int warps = 4;
 
   OCTAVO_HOST_DEVICE constexpr int threads() const { return warps * warp_threads; }
+  OCTAVO_HOST_DEVICE constexpr int rows() const { return warps * warp_rows; }
   OCTAVO_HOST_DEVICE constexpr int chunks() const { return dim / chunk_dims; }
   OCTAVO_HOST_DEVICE constexpr int row_bytes() const { return chunks() * chunk_bytes; }
   OCTAVO_HOST_DEVICE constexpr int tile_bytes() const { return keys * row_bytes(); }
   // A stage is a tile of keys followed by a tile of values.
   OCTAVO_HOST_DEVICE constexpr int stage_bytes() const { return 2 * tile_bytes(); }
-  OCTAVO_HOST_DEVICE constexpr int shared_bytes() const { return stages * stage_bytes(); }
   // A row of a partial result: the weighted values, their RowTotal's sum and power, and padding.
   OCTAVO_HOST_DEVICE constexpr int partial_floats() const { return dim + 4; }
+  // The warps' partial results take the place of the stages.
+  OCTAVO_HOST_DEVICE constexpr int shared_bytes() const {
+    const int partial_bytes = rows() * partial_floats() * sizeof(float);
+    return stages * stage_bytes() > partial_bytes ? stages * stage_bytes() : partial_bytes;
+  }
 };
 
 // Where a tile keeps a chunk. The swizzle spreads a chunk of eight rows over all banks.
@@ -35,26 +41,10 @@ OCTAVO_DEVICE uint32_t chunk_offset(uint32_t row, uint32_t chunk) {
   return row * P.row_bytes() + chunk / 8 * 8 * chunk_bytes + (chunk ^ row) % 8 * chunk_bytes;
 }
 
-// Divides numbers below 2^31 in three instructions. A division takes twenty, and a short call is
-// mostly latency.
-class Divisor {
- public:
-  explicit Divisor(uint32_t value = 1)
-      : value_(value),
-        shift_(std::bit_width(value - 1)),
-        factor_((uint64_t{1} << (32 + shift_)) / value + 1) {}  // Without its bit 32.
-
-  OCTAVO_HOST_DEVICE int value() const { return value_; }
-  OCTAVO_DEVICE int quotient(uint32_t number) const {
-    return (__umulhi(number, factor_) + number) >> shift_;
-  }
-  OCTAVO_DEVICE int remainder(uint32_t number) const { return number - quotient(number) * value_; }
-
- private:
-  uint32_t value_;
-  uint32_t shift_;
-  uint32_t factor_;
-};
+// That share a key head.
+inline int64_t count_rows(const Problem& problem) {
+  return std::max(problem.max_queries, 1) * int64_t{problem.heads / problem.key_heads};
+}
 
 // Blocks form teams. A team's members read the same tokens at about the same time, each for one key
 // head and for some of the rows that share it. Row r is query r / sharing, in head r % sharing of

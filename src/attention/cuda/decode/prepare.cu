@@ -1,8 +1,9 @@
-// Appends and rotates in a kernel of its own, ahead of a forward kernel.
+// Which calls are left to a forward kernel, and the kernel that appends and rotates ahead of it.
 #include <algorithm>
 
 #include "attention/cuda/decode/append.cuh"
 #include "attention/cuda/decode/decode.h"
+#include "attention/cuda/decode/share.cuh"
 #include "attention/cuda/workspace.h"
 
 namespace octavo::attention::cuda::decode {
@@ -43,6 +44,22 @@ __global__ void __launch_bounds__(prepare_threads)
 }
 
 }  // namespace
+
+// A forward kernel is faster as soon as a quarter of its rows do useful work. It has about 128 on
+// each multiprocessor, all of one head.
+bool suits(const Problem& problem, const Target& target) {
+  constexpr int forward_rows = 128;
+  if (count_rows(problem) <= max_rows || problem.max_queries < forward_rows / 4) return true;
+  const int64_t rows = int64_t{problem.batch} * problem.query_tokens * problem.heads;
+  return problem.splits != 1 && rows < count_multiprocessors(target) * forward_rows / 4;
+}
+
+// An encoder has as many queries as keys, so all its batches stay with one kernel.
+bool suits_uncached(const Problem& problem) {
+  return problem.dtype != DType::float8_e4m3 && problem.dropout.probability == 0 &&
+         problem.probabilities == nullptr && problem.max_queries <= warp_rows &&
+         problem.max_keys > least_share * step_keys;
+}
 
 Problem prepare(const Problem& problem, const Append& append, const Target& target) {
   Problem rest = problem;

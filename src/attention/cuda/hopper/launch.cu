@@ -1,15 +1,7 @@
-#include <algorithm>
-#include <stdexcept>
-
 #include "attention/cuda/hopper/kernel.cuh"
 
 namespace octavo::attention::cuda::hopper {
 namespace {
-
-constexpr int64_t max_items = 1 << 30;
-// Items for each block in the schedule's closing group. Fewer leave blocks idle at the end, and the
-// keys of more overflow the L2 cache.
-constexpr int closing_rounds = 3;
 
 void map_tensors(Arguments& args, const Kernel& kernel) {
   const Problem& p = args.problem;
@@ -41,24 +33,15 @@ void map_tensors(Arguments& args, const Kernel& kernel) {
 
 void launch(const Kernel& kernel, const Problem& problem, const Target& target) {
   const Plan& plan = kernel.plan;
-  const int64_t items = count_items(problem, plan.rows());
-  if (items > max_items) {
-    throw std::runtime_error("one call can have at most 2^30 tiles of queries, over all heads");
-  }
-  Arguments args{.problem = problem};
   const int resident = count_multiprocessors(target) * plan.blocks;
-  const int blocks = std::clamp<int>(items, 1, resident);
-  args.schedule.items = static_cast<int>(items);
-  if (problem.window_right != unbounded) args.schedule.closing_tiles = closing_rounds * resident;
-  if (items > blocks) args.schedule.counter = borrow_counter(target);
+  Arguments args{.problem = problem,
+                 .schedule = make_schedule(problem, plan.rows(), resident, target)};
   map_tensors(args, kernel);
 
-  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             kernel.shared_bytes),
-        "load the attention kernel");
+  allow_shared_bytes(kernel.function, kernel.shared_bytes);
   void* parameters[] = {&args};
-  check(cudaLaunchKernel(kernel.function, blocks, plan.threads(), parameters, kernel.shared_bytes,
-                         target.stream),
+  check(cudaLaunchKernel(kernel.function, args.schedule.blocks, plan.threads(), parameters,
+                         kernel.shared_bytes, target.stream),
         "launch the attention kernel");
 }
 

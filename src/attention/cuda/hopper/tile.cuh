@@ -3,33 +3,15 @@
 
 #include "attention/cuda/hopper/barriers.cuh"
 #include "attention/cuda/hopper/tensor_map.h"
+#include "attention/cuda/tile.cuh"
 
 namespace octavo::attention::cuda::hopper {
 
-// Stored as panels of columns, each 128 or 64 bytes wide. Within a panel's row the 16-byte chunks
-// are swizzled, as the copy engine and the tensor cores expect.
 template <DType Type, int Rows, int Columns>
-struct alignas(1024) Tile {
-  static constexpr int rows = Rows;
-  static constexpr int row_bytes = Columns * element_bytes(Type);
-  static constexpr int panel_row_bytes = row_bytes % 128 == 0 ? 128 : 64;
-  static constexpr int panel_columns = panel_row_bytes / element_bytes(Type);
-  static constexpr int panel_bytes = Rows * panel_row_bytes;
-  static constexpr int panels = row_bytes / panel_row_bytes;
-  static_assert(row_bytes % 64 == 0 && Rows % 8 == 0);
+struct alignas(1024) Tile : SwizzledTile<Type, Rows, Columns> {
+  static_assert(Columns * element_bytes(Type) % 64 == 0);
 
-  uint8_t bytes[Rows * row_bytes];
-
-  static constexpr Box box() { return {Rows, panel_row_bytes, element_bytes(Type)}; }
-
-  OCTAVO_DEVICE uint32_t address() const { return shared_address(bytes); }
-
-  OCTAVO_DEVICE uint32_t chunk_address(uint32_t row, uint32_t chunk) const {
-    constexpr uint32_t chunks = panel_row_bytes / 16;
-    const uint32_t swizzle = row * chunks / 8 % chunks;
-    return address() + chunk / chunks * panel_bytes + row * panel_row_bytes +
-           (chunk % chunks ^ swizzle) * 16;
-  }
+  static constexpr Box box() { return {Rows, Tile::panel_row_bytes, element_bytes(Type)}; }
 };
 
 // Tokens of one head, in a tensor.
@@ -64,10 +46,7 @@ class BoxPlace {
   uint64_t offset_;  // In bytes.
 };
 
-// What is never read again leaves the L2 cache first, and so makes room for keys and values. But
-// rows that end within a cache line share it with the next head, which comes soon.
-enum class Reuse { never, likely };
-
+// Rows that end within a cache line share it with the next head, which comes soon.
 template <Reuse Expected, class Tile>
 OCTAVO_DEVICE uint64_t cache_policy() {
   uint64_t policy;
