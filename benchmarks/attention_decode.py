@@ -1,9 +1,10 @@
-"""Times Octavo's attention over a KV cache on a Hopper GPU, beside the cuDNN in PyTorch.
+"""Times Octavo's attention over a KV cache on a GPU, beside the kernels in PyTorch.
 
     python benchmarks/attention_decode.py [SECTION...] [--json FILE]
 
-The sections are decode, between, pages, uneven, shapes, append and prefill. The exit status is 1
-when one of them misses its target.
+The sections are decode, between, pages, uneven, shapes, append and prefill, for a Hopper GPU, and
+ampere and turing, which force those back ends. The exit status is 1 when one of them misses its
+target.
 """
 
 import statistics
@@ -13,8 +14,23 @@ from functools import partial
 from itertools import product
 
 import torch
-from attention_gpu import Section, Step, cudnn, race, randn, relative_error, run_sections
-from octavo.attention import flash_attn_func, flash_attn_varlen_func, flash_attn_with_kvcache
+from attention_gpu import (
+    OLDER_PEERS,
+    Section,
+    Step,
+    at_least_level,
+    cudnn,
+    race,
+    randn,
+    relative_error,
+    run_sections,
+)
+from octavo.attention import (
+    flash_attn_func,
+    flash_attn_varlen_func,
+    flash_attn_with_kvcache,
+    use_backend,
+)
 from torch import Tensor
 
 HEADS, KEY_HEADS, DIM = 32, 8, 128
@@ -86,6 +102,35 @@ def decode() -> Section:
     mean = statistics.geometric_mean(ratios)
     met = mean >= 1.03 and ratios[0] >= 1.2 and min(ratios) >= 0.98
     return table | {"geometric mean": {"ratio": mean}}, met
+
+
+def older_case(backend: str, batch: int, keys: int) -> dict[str, float]:
+    peer, dtype = OLDER_PEERS[backend]
+    layers = Layers([keys] * batch)
+    layers.q, layers.caches = layers.q.to(dtype), [cache.to(dtype) for cache in layers.caches]
+    # The heads that share keys go in as queries, so that the peer reads each key once.
+    rows = layers.q.view(batch, KEY_HEADS, -1, DIM).transpose(1, 2)
+    theirs = partial(peer, rows)
+    with use_backend(backend):
+        wanted = theirs(*layers.caches[0]).transpose(1, 2).reshape(layers.q.shape)
+        if not relative_error(layers.octavo(*layers.caches[0]), wanted) < 0.01:
+            sys.exit(f"Octavo and PyTorch disagree on {batch} sequences of {keys} keys")
+        rates = layers.rates(Octavo=layers.octavo, PyTorch=theirs)
+    return rates | {"ratio": rates["Octavo"] / rates["PyTorch"]}
+
+
+def older(backend: str) -> Section:
+    return at_least_level({"{} x {}".format(*case): older_case(backend, *case) for case in GRID})
+
+
+def ampere() -> Section:
+    """GB/s in bfloat16. Target: a geometric mean level with FlashAttention-2."""
+    return older("ampere")
+
+
+def turing() -> Section:
+    """GB/s in float16. Target: a geometric mean level with the memory-efficient kernel."""
+    return older("turing")
 
 
 def between_case(keys: int) -> dict[str, float]:
@@ -184,4 +229,5 @@ def prefill() -> Section:
 
 
 if __name__ == "__main__":
-    sys.exit(run_sections(__doc__, decode, between, pages, uneven, shapes, append, prefill))
+    on_hopper = decode, between, pages, uneven, shapes, append, prefill
+    sys.exit(run_sections(__doc__, *on_hopper, ampere, turing))

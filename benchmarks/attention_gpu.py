@@ -1,9 +1,10 @@
-"""Times Octavo's attention on a Hopper GPU, beside the cuDNN and FlashAttention-2 in PyTorch.
+"""Times Octavo's attention on a GPU, beside the kernels in PyTorch.
 
     python benchmarks/attention_gpu.py [SECTION...] [--json FILE]
 
-The sections are forward, dims, features, float8, packed, window, host and memory. The exit status
-is 1 when one of them misses its target. attention_gpu_chart.py draws the JSON.
+The sections are forward, dims, features, float8, packed, window, host and memory, for a Hopper GPU,
+and ampere and turing, which force those back ends. The exit status is 1 when one of them misses its
+target. attention_gpu_chart.py draws the JSON.
 """
 
 import argparse
@@ -18,7 +19,12 @@ from itertools import accumulate, product
 from pathlib import Path
 
 import torch
-from octavo.attention import flash_attn_func, flash_attn_varlen_func, scaled_dot_product_attention
+from octavo.attention import (
+    flash_attn_func,
+    flash_attn_varlen_func,
+    scaled_dot_product_attention,
+    use_backend,
+)
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as sdpa
@@ -44,6 +50,10 @@ def peer(backend: SDPBackend, q: Tensor, k: Tensor, v: Tensor, causal: bool = Fa
 
 cudnn = partial(peer, SDPBackend.CUDNN_ATTENTION)
 flash2 = partial(peer, SDPBackend.FLASH_ATTENTION)
+efficient = partial(peer, SDPBackend.EFFICIENT_ATTENTION)
+
+# The kernel that PyTorch runs on each older generation, and the dtype in which the two are raced.
+OLDER_PEERS = {"ampere": (flash2, torch.bfloat16), "turing": (efficient, torch.float16)}
 
 
 def exact(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -105,6 +115,40 @@ def forward() -> Section:
     ratios = [row["ratio"] for row in table.values()]
     mean = statistics.geometric_mean(ratios)
     return table | {"geometric mean": {"ratio": mean}}, mean >= 1.18 and min(ratios) >= 1
+
+
+def at_least_level(table: Table) -> Section:
+    ratios = [row["ratio"] for row in table.values()]
+    mean = statistics.geometric_mean(ratios)
+    return table | {"geometric mean": {"ratio": mean}}, mean >= 1
+
+
+def older_case(backend: str, dim: int, causal: bool, tokens: int) -> dict[str, float]:
+    theirs, dtype = OLDER_PEERS[backend]
+    q, k, v = randn(3, TOKENS // tokens, tokens, HIDDEN // dim, dim).to(dtype)
+    ours: Step = partial(flash_attn_func, q, k, v, causal=causal)
+    with use_backend(backend):
+        if not relative_error(ours(), theirs(q, k, v, causal)) < 0.01:
+            sys.exit(f"Octavo and PyTorch disagree at {tokens} tokens and a dim of {dim}")
+        times = race(Octavo=ours, PyTorch=partial(theirs, q, k, v, causal))
+    operations = 4 * q.numel() * tokens / (2 if causal else 1)
+    rates = {name: operations / ms / 1e9 for name, ms in times.items()}
+    return rates | {"ratio": rates["Octavo"] / rates["PyTorch"]}
+
+
+def older(backend: str) -> Section:
+    cases = product((64, 128, 256), (False, True), (1024, 4096, 16384))
+    return at_least_level({case_name(*case): older_case(backend, *case) for case in cases})
+
+
+def ampere() -> Section:
+    """TFLOP/s in bfloat16. Target: a geometric mean level with FlashAttention-2."""
+    return older("ampere")
+
+
+def turing() -> Section:
+    """TFLOP/s in float16. Target: a geometric mean level with the memory-efficient kernel."""
+    return older("turing")
 
 
 def dims() -> Section:
@@ -276,4 +320,5 @@ def run_sections(description: str, *functions: Callable[[], Section]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(run_sections(__doc__, forward, dims, features, float8, packed, window, host, memory))
+    on_hopper = forward, dims, features, float8, packed, window, host, memory
+    sys.exit(run_sections(__doc__, *on_hopper, ampere, turing))

@@ -1,6 +1,8 @@
 #include "attention/gpu.h"
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 #include <span>
 
@@ -21,6 +23,19 @@ void check(Failure failure) {
   if (failure != nullptr) throw Error{Code::device, concat("attention: CUDA: ", failure)};
 }
 
+// Hides the back ends that are newer than the one named, so that a whole program can be tried as it
+// would run on an older GPU.
+std::span<const CudaBackend> allowed(std::span<const CudaBackend> backends) {
+  const char* name = std::getenv("OCTAVO_GPU_GENERATION");
+  if (name == nullptr || *name == '\0') return backends;
+  const auto named = std::ranges::find_if(
+      backends, [&](const CudaBackend& backend) { return to_string(backend.id) == name; });
+  if (named == backends.end()) {
+    refuse(concat("OCTAVO_GPU_GENERATION is '", name, "'"), "give hopper, ampere or turing");
+  }
+  return {named, backends.end()};
+}
+
 Cuda load_cuda() {
   const char* remedy = "build Octavo where nvcc is on PATH";
   const SharedLibrary library{runtime_folder() / cuda_module_file, remedy};
@@ -31,7 +46,7 @@ Cuda load_cuda() {
   }
   int count = 0;
   check(module.count_devices(&count));
-  Cuda cuda{{module.backends, module.backends + module.backend_count},
+  Cuda cuda{allowed({module.backends, module.backends + module.backend_count}),
             std::vector<CudaDevice>(count)};
   for (int device = 0; device < count; ++device) {
     check(module.describe_device(device, &cuda.devices[device]));

@@ -25,12 +25,21 @@ class Target:
         return self.halves[0]
 
     @property
+    def takes_float8(self):
+        return self.backend in ("reference", "hopper")
+
+    @property
     def dtypes(self):
         return self.halves if self.device == "cuda" else [torch.float32, *self.halves]
 
     def randn(self, *shape, dtype=None):
         """The same numbers on every device."""
         return torch.randn(*shape).to(self.device, dtype or self.dtypes[0])
+
+    def full(self, shape, number):
+        """In 16 bits, with the largest finite value in place of one past it."""
+        number = min(number, torch.finfo(self.half).max)
+        return torch.full(shape, number, dtype=self.half, device=self.device)
 
     def integers(self, values):
         return torch.tensor(values, dtype=torch.int32, device=self.device)

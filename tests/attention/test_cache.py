@@ -220,10 +220,10 @@ def test_a_cache_that_has_to_be_copied_is_still_written(kernel):
 
 
 def test_a_cache_with_offsets_past_32_bits(target):
-    memory = torch.empty(2**31 + 2**14, dtype=torch.bfloat16, device=target.device)
-    dense = target.randn(2, 3, 20, 2, 64, dtype=torch.bfloat16)
+    memory = torch.empty(2**31 + 2**14, dtype=target.half, device=target.device)
+    dense = target.randn(2, 3, 20, 2, 64, dtype=target.half)
     spread = memory.as_strided(dense.shape, (2**13, 2**30, 128, 64, 1)).copy_(dense)
-    q, k, v = target.randn(3, 3, 1, 2, 64, dtype=torch.bfloat16)
+    q, k, v = target.randn(3, 3, 1, 2, 64, dtype=target.half)
     lengths = target.integers([19, 5, 12])
     out = flash_attn_with_kvcache(q, *spread, k, v, cache_seqlens=lengths)
     assert torch.equal(out, flash_attn_with_kvcache(q, *dense, k, v, cache_seqlens=lengths))
@@ -254,10 +254,7 @@ def test_an_empty_cache_gives_zeros(target, capacity, length):
 
 @pytest.mark.parametrize("numbers", [(133120, 133120, 133120), (64, -64, 1)])
 def test_large_finite_scores(target, numbers):
-    q, k, v = (
-        torch.full((1, 2000, 2, 128), number, dtype=torch.bfloat16, device=target.device)
-        for number in numbers
-    )
+    q, k, v = (target.full((1, 2000, 2, 128), number) for number in numbers)
     assert torch.equal(flash_attn_with_kvcache(q[:, :1], k, v), v[:, :1])
 
 
@@ -283,7 +280,7 @@ WILD = [[-1, 2**31 - 1], [-(2**31), 64], [65, 1000], [2, -7]]
     "name", ["cache_seqlens", "cache_batch_idx", "cache_leftpad", "block_table"]
 )
 def test_wrong_integers_on_a_gpu_touch_nothing_outside_the_cache(gpu, name, wrong, queries):
-    guarded = torch.full((2, 6, 192, 2, 64), torch.nan, dtype=torch.bfloat16, device="cuda")
+    guarded = torch.full((2, 6, 192, 2, 64), torch.nan, dtype=gpu.half, device="cuda")
     cache = guarded[:, 2:4, 64:128].normal_()
     tables = guarded.new_full((2, 192, 16), torch.nan)[:, 64:128].fill_(0.5)
     q, (k, v) = gpu.randn(2, queries, 4, 64), gpu.randn(2, 2, 3, 2, 64)

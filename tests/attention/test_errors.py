@@ -105,7 +105,9 @@ def test_wrong_offsets_in_host_memory(change, words):
 
 
 def test_numbers_may_come_as_numpy_scalars_and_tensors(kernel):
-    arguments = on(kernel.device, PACKED | {"v": torch.randn(14, 2, 32).bfloat16()})
+    arguments = on(
+        kernel.device, PACKED | {name: kernel.randn(*PACKED[name].shape) for name in "qkv"}
+    )
     expected = flash_attn_varlen_func(**arguments, softmax_scale=0.5, window_size=(2, 1))
     arguments |= {"max_seqlen_q": torch.tensor(6), "max_seqlen_k": np.int64(7)}
     window = [np.int32(2), 1]
@@ -226,13 +228,30 @@ def test_tensors_on_two_devices(gpu, name):
         flash_attn_varlen_func(**on("cuda", PACKED) | {name: PACKED[name]})
 
 
-def test_float32_on_a_gpu_is_refused(gpu):
-    q = gpu.randn(1, 4, 1, 64, dtype=torch.float32)
-    with pytest.raises(Error, match="does not take the dtype float32"):
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float8_e4m3fn"])
+def test_a_dtype_that_a_gpu_lacks_is_refused_with_those_that_it_has(gpu, dtype):
+    q = gpu.randn(1, 4, 1, 64, dtype=getattr(torch, dtype))
+    if q.dtype in gpu.dtypes or (q.dtype == torch.float8_e4m3fn and gpu.takes_float8):
+        assert flash_attn_func(q, q, q).isfinite().all()
+        return
+    cause = f"the {gpu.backend} back end does not take the dtype {dtype.removesuffix('fn')}"
+    remedy = "use float16 on" if gpu.backend == "turing" else "use float16 or bfloat16 on"
+    with pytest.raises(Error, match=f"(?s){cause}.*{remedy}"):
         flash_attn_func(q, q, q)
 
 
-def test_float8_with_dropout_on_a_gpu_is_refused(gpu):
-    q = gpu.randn(1, 4, 1, 64, dtype=torch.float8_e4m3fn)
+def test_a_gpu_has_the_back_ends_of_its_own_and_earlier_generations(gpu):
+    capability = torch.cuda.get_device_capability()
+    runs = {"hopper": capability == (9, 0), "ampere": capability >= (8, 0), "turing": True}
+    expected = [name for name in runs if runs[name]]
+    assert attention.backends("cuda") == expected
+    q = gpu.randn(1, 4, 1, 64, dtype=torch.float16)
+    with attention.use_backend("automatic"):
+        flash_attn_func(q, q, q)
+    assert attention.last_backend() == expected[0]
+
+
+def test_float8_with_dropout_on_a_gpu_is_refused(float8_gpu):
+    q = float8_gpu.randn(1, 4, 1, 64, dtype=torch.float8_e4m3fn)
     with pytest.raises(Error, match="float8_e4m3 has no dropout"):
         flash_attn_func(q, q, q, 0.1)

@@ -45,8 +45,8 @@ def test_nan_in_one_packed_sequence_stays_out_of_its_neighbours(target, causal):
 )
 def test_offsets_past_32_bits(target, shape, strides):
     # Only the pages that are written take memory on the CPU.
-    memory = torch.empty(2**31 + 2**13, dtype=torch.bfloat16, device=target.device)
-    dense = target.randn(*shape, dtype=torch.bfloat16)
+    memory = torch.empty(2**31 + 2**13, dtype=target.half, device=target.device)
+    dense = target.randn(*shape, dtype=target.half)
     spread = memory.as_strided(shape, strides).copy_(dense)
     expected = flash_attn_func(dense, dense, dense)
     assert torch.equal(flash_attn_func(spread, spread, spread), expected)
@@ -87,10 +87,7 @@ def test_empty_sequences_and_rows_of_none(target, query_offsets, key_offsets, sp
 @pytest.mark.parametrize("tokens", [3, 200])
 @pytest.mark.parametrize("numbers", [(133120, 133120, 133120), (64, -64, 1)])
 def test_large_finite_scores(target, numbers, tokens, causal):
-    q, k, v = (
-        torch.full((1, tokens, 2, 128), number, dtype=torch.bfloat16, device=target.device)
-        for number in numbers
-    )
+    q, k, v = (target.full((1, tokens, 2, 128), number) for number in numbers)
     assert torch.equal(flash_attn_func(q, k, v, causal=causal), v)
 
 
@@ -133,7 +130,7 @@ def test_a_result_does_not_depend_on_the_room_after_the_keys(target):
 
 
 def test_long_sums_keep_their_accuracy(target):
-    narrowest = torch.bfloat16 if target.backend == "cpu" else torch.float8_e4m3fn
+    narrowest = torch.float8_e4m3fn if target.takes_float8 else target.half
     dim = 128 if target.device == "cuda" else 16
     q = (0.1 * torch.randn(1, 4, 1, dim)).to(target.device, narrowest)
     k = target.randn(1, 131072, 1, dim, dtype=narrowest)
@@ -145,7 +142,7 @@ def test_long_sums_keep_their_accuracy(target):
     "offsets", [[0, 900, 50], [-5, 20, 100], [0, 2**31 - 1, -(2**31)], [100, 50, 0], [0, 99, 100]]
 )
 def test_wrong_offsets_on_a_gpu_read_nothing_outside_the_tensors(gpu, offsets):
-    guarded = torch.full((3, 1100, 2, 64), torch.nan, dtype=torch.bfloat16, device="cuda")
+    guarded = torch.full((3, 1100, 2, 64), torch.nan, dtype=gpu.half, device="cuda")
     q, k, v = guarded[:, 500:600].normal_()
     wrong, right = gpu.integers(offsets), gpu.integers([0, 50, 100])
     assert flash_attn_varlen_func(q, k, v, right, wrong, 50, 50).isfinite().all()

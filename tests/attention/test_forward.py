@@ -191,8 +191,8 @@ def test_float8_with_descales(target, dim, causal):
     k, v = target.randn(2, 2, 333, 2, dim, dtype=torch.float8_e4m3fn)
     factors = (torch.rand(3, 2, 2) + 0.5).to(target.device)
     descales = dict(zip(("q_descale", "k_descale", "v_descale"), factors, strict=True))
-    if target.backend == "cpu":
-        with pytest.raises(Error, match="does not take float8"):
+    if not target.takes_float8:
+        with pytest.raises(Error, match=r"does not take (the dtype )?float8"):
             flash_attn_func(q, k, v, causal=causal, **descales)
         return
 
@@ -208,13 +208,13 @@ def test_float8_with_descales(target, dim, causal):
 
 @pytest.mark.parametrize("mask", MASKS)
 @pytest.mark.parametrize(("dim", "value_dim"), [(48, 48), (128, 128), (192, 128), (256, 208)])
-def test_float8_with_packing_and_features(gpu, dim, value_dim, mask):
+def test_float8_with_packing_and_features(float8_gpu, dim, value_dim, mask):
     offsets = many_offsets(1025)
     q, k, v = (
-        gpu.randn(offsets[0][-1], *shape, dtype=torch.float8_e4m3fn)
+        float8_gpu.randn(offsets[0][-1], *shape, dtype=torch.float8_e4m3fn)
         for shape in ((12, dim), (4, dim), (4, value_dim))
     )
-    packing = *map(gpu.integers, offsets), 1025, 1025
+    packing = *map(float8_gpu.integers, offsets), 1025, 1025
     per_head = torch.rand(12, device="cuda")
     extras = {48: {"softcap": 2.0}, 192: {"alibi_slopes": per_head / 20, "sinks": per_head}}
     options = MASKS[mask] | extras.get(dim, {})
@@ -229,7 +229,7 @@ def test_float8_with_packing_and_features(gpu, dim, value_dim, mask):
 
 
 @pytest.mark.parametrize("last", [0, 12, -12])
-def test_float8_over_many_keys(gpu, last):
+def test_float8_over_many_keys(float8_gpu, last):
     q = torch.randn(1, 200, 2, 128)
     k, v = torch.randn(2, 1, 20000, 2, 128)
     q[..., 0], k[..., 0] = 4, torch.linspace(-last, last, 20000)[:, None]
