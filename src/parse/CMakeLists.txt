@@ -19,10 +19,11 @@ octavo_library(parse
 )
 target_link_libraries(octavo_parse PRIVATE octavo::models octavo::base)
 
-octavo_library(raster ocr/raster.cc)
+octavo_library(raster basics/raster.cc)
 
 # The worker's stages that need no PDFium, apart so that tests can call them.
 octavo_library(parse_text
+  basics/unicode.cc
   ocr/language.cc
   ocr/merge.cc
   ocr/ocr.cc
@@ -35,7 +36,6 @@ octavo_library(parse_text
   repair/mirrors.cc
   repair/salvage.cc
   repair/symbols.cc
-  repair/unicode.cc
 )
 target_link_libraries(octavo_parse_text PUBLIC octavo::raster ${OCTAVO_ICU}
   PRIVATE octavo::base ${OCTAVO_ZLIB})

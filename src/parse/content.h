@@ -4,11 +4,15 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "octavo/document.h"
 
 namespace octavo::parsing {
+
+inline constexpr uint32_t white_paint = 0xFFFFFF;
+inline constexpr std::string_view ocr_font_name = "OCR";  // The font of the words that OCR adds.
 
 struct Font {
   std::string name;  // Without the subset prefix.
@@ -44,7 +48,10 @@ struct Shape {
   enum class Kind : uint8_t { rectangle, path, image };
   Box box;
   Kind kind = Kind::path;
-  uint32_t color = 0;  // A filled rectangle's.
+  uint32_t color = 0;  // 0xRRGGBB. An image has none.
+
+  bool is_blank() const { return kind == Kind::rectangle && color == white_paint; }
+  bool is_shade() const { return kind == Kind::rectangle && color != white_paint; }
 };
 
 struct Link {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/model_store.h"
 #include "base/threads.h"
+#include "parse/basics/strings.h"
 #include "parse/page_selection.h"
 
 namespace octavo::parsing {
@@ -57,14 +58,6 @@ std::vector<Option> options_in(ParseOptions& all) {
               concat("give ", wanted)};
 }
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t begin = 0; begin <= text.size(); begin += parts.back().size() + 1) {
-    parts.push_back(text.substr(begin, text.find(separator, begin) - begin));
-  }
-  return parts;
-}
-
 // These become file names, so they hold nothing that could lead out of Tesseract's folder.
 bool is_language_name(std::string_view name) {
   return !name.empty() &&
@@ -73,7 +66,7 @@ bool is_language_name(std::string_view name) {
 
 void assign(std::string& field, const OptionSpec& spec, std::string_view value) {
   if (spec.name == "pages") (void)PageSelection{value};
-  if (spec.name == "ocr-lang" && !std::ranges::all_of(split(value, '+'), is_language_name)) {
+  if (spec.name == "ocr-lang" && !std::ranges::all_of(split_at(value, '+'), is_language_name)) {
     refuse(spec, value, "auto, or names joined by +, such as eng+chi_sim");
   }
   if (spec.name.ends_with("-model")) {
@@ -101,7 +94,7 @@ void assign(int& field, const OptionSpec& spec, std::string_view value) {
 
 template <class Choice>
 void assign(Choice& field, const OptionSpec& spec, std::string_view value) {
-  const auto names = split(spec.value_name, '|');
+  const auto names = split_at(spec.value_name, '|');
   const auto found = std::ranges::find(names, value);
   if (found == names.end()) refuse(spec, value, spec.value_name);
   field = static_cast<Choice>(found - names.begin());
@@ -112,7 +105,7 @@ std::string text_of(const Option& option) {
     if constexpr (std::is_same_v<Value, bool>) {
       return *value ? "true" : "false";
     } else if constexpr (std::is_enum_v<Value>) {
-      const auto names = split(option.spec.value_name, '|');
+      const auto names = split_at(option.spec.value_name, '|');
       const auto index = static_cast<size_t>(*value);
       return index < names.size() ? concat(names[index]) : concat(index);
     } else {

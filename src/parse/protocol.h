@@ -9,9 +9,9 @@
 
 #include "base/trace.h"
 #include "octavo/parse.h"
+#include "parse/basics/raster.h"
 #include "parse/content.h"
-#include "parse/layout/labels.h"
-#include "parse/ocr/raster.h"
+#include "parse/labels.h"
 #include "parse/ocr/words.h"
 
 namespace octavo::parsing {

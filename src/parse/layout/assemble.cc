@@ -1,4 +1,4 @@
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 #include "parse/layout/layout.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
@@ -23,8 +23,7 @@ int find_captioned(std::span<const Draft> drafts, int caption) {
     if (block.kind != BlockKind::table && block.kind != BlockKind::figure) continue;
     const Place& place = index < caption ? block.places.back() : block.places.front();
     if (place.page != draft.page()) continue;
-    const float gap =
-        -std::min({overlap_x(place.box, draft.box()), overlap_y(place.box, draft.box()), 0.0F});
+    const float gap = std::max(distance_between(place.box, draft.box()), 0.0F);
     const bool other_sort = of_table != (block.kind == BlockKind::table);
     const bool unusual_side = of_table == (index < caption);
     const float distance = gap + (other_sort ? 3 * em : 0) + (unusual_side ? em : 0);

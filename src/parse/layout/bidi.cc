@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "octavo/document.h"
-#include "parse/layout/labels.h"
+#include "parse/labels.h"
 
 namespace octavo::parsing {
 

@@ -1,6 +1,6 @@
 #include "parse/layout/figures.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/lines.h"
 #include "parse/layout/patterns.h"
 
@@ -14,7 +14,6 @@ constexpr float shape_gap_em = 1.2F;
 constexpr float label_gap_em = 1.3F;
 constexpr int label_rounds = 3;  // Ticks, then the axis title, then the legend.
 constexpr int max_panel_features = 2;
-constexpr uint32_t white = 0xFFFFFF;
 
 enum class Role : uint8_t { label, prose, caption };
 
@@ -92,19 +91,14 @@ bool shades_text(const Shape& shape, std::span<const Text> texts) {
 std::vector<Shape> drawn_shapes(const Sheet& sheet) {
   std::vector<Shape> shapes = sheet.shapes;
   std::erase_if(shapes, [&sheet](const Shape& shape) {
-    const bool blank = shape.kind == Shape::Kind::rectangle && shape.color == white;
     const bool page_sized =
         width(shape.box) > 0.9F * sheet.width && height(shape.box) > 0.9F * sheet.height;
-    return blank || (page_sized && !sheet.words.empty());
+    return shape.is_blank() || (page_sized && !sheet.words.empty());
   });
   const auto extent = [](const Shape& shape) { return width(shape.box) + height(shape.box); };
   std::ranges::stable_sort(shapes, std::greater{}, extent);
   shapes.resize(std::min(shapes.size(), max_shapes));
   return shapes;
-}
-
-bool are_near(const Box& a, const Box& b, float gap) {
-  return overlap_x(a, b) > -gap && overlap_y(a, b) > -gap;
 }
 
 struct Cluster {
@@ -117,7 +111,7 @@ struct Cluster {
 void add_to_clusters(std::vector<Cluster>& clusters, Cluster added, float gap) {
   for (size_t at = 0; at < clusters.size();) {
     const Cluster other = clusters[at++];
-    if (!are_near(other.box, added.box, gap)) continue;
+    if (distance_between(other.box, added.box) >= gap) continue;
     added = {unite(added.box, other.box), added.shape_count + other.shape_count,
              added.pictorial || other.pictorial, added.features + other.features};
     clusters.erase(clusters.begin() + (at - 1));
@@ -146,19 +140,21 @@ std::vector<Box> find_drawings(const Sheet& sheet, std::span<const Text> texts) 
   std::vector<Cluster> clusters;
   for (const Shape& shape : drawn_shapes(sheet)) {
     if (shades_text(shape, texts) || holds_prose(shape.box, texts)) continue;
-    const bool icon = std::max(width(shape.box), height(shape.box)) < 2 * em;
+    const bool icon = longer_side(shape.box) < 2 * em;
     const int features = icon ? 0 : shape.kind == Shape::Kind::image ? max_panel_features + 1 : 1;
     add_to_clusters(clusters, {shape.box, 1, shape.kind != Shape::Kind::rectangle, features},
                     shape_gap_em * em);
   }
   // Axes and grid lines tie a chart's bars together.
   for (const Rule& rule : std::span(sheet.rules).first(std::min(sheet.rules.size(), max_shapes))) {
-    const auto touches = [&](const Cluster& cluster) { return are_near(cluster.box, rule.box, 1); };
+    const auto touches = [&](const Cluster& cluster) {
+      return distance_between(cluster.box, rule.box) < 1;
+    };
     if (std::ranges::count_if(clusters, touches) > 1) add_to_clusters(clusters, {rule.box}, 1);
   }
   std::vector<Box> drawings;
   for (const Cluster& cluster : clusters) {
-    if (std::min(width(cluster.box), height(cluster.box)) < min_side_em * em) continue;
+    if (shorter_side(cluster.box) < min_side_em * em) continue;
     if (!cluster.pictorial && cluster.shape_count < 3) continue;
     if (drawings.size() == max_figures || holds_prose(cluster.box, texts)) continue;
     if (!is_panel(sheet, cluster, texts)) drawings.push_back(cluster.box);
@@ -178,7 +174,7 @@ Box claim_labels(const Sheet& sheet, const Box& drawing, int figure, std::span<T
         const bool small = run.size < 0.92F * sheet.body_size || run.length <= 6;
         const bool bold = sheet.typeface(run.words.front()).bold && run.size > sheet.body_size;
         if (text.role != Role::label || !small || bold || run.length > 24) continue;
-        if (!are_near(reached, run.core, label_gap_em * run.size)) continue;
+        if (distance_between(reached, run.core) >= label_gap_em * run.size) continue;
       }
       text.figure = figure;
       box = unite(box, run.core);
@@ -189,6 +185,14 @@ Box claim_labels(const Sheet& sheet, const Box& drawing, int figure, std::span<T
 
 }  // namespace
 
+Inset make_figure(const Sheet& sheet, const Box& box, std::span<const Word> labels) {
+  Inset figure{.box = box};
+  figure.draft.set_kind(BlockKind::figure, "a picture or drawing");
+  figure.draft.block.text = running_text(sheet, labels);
+  figure.draft.block.places = {sheet.place(box)};
+  return figure;
+}
+
 std::vector<Inset> take_figures(Sheet& sheet) {
   if (sheet.shapes.empty()) return {};
   const std::vector<Run> runs = find_runs(sheet.words);
@@ -198,17 +202,14 @@ std::vector<Inset> take_figures(Sheet& sheet) {
   std::vector<bool> taken(sheet.words.size());
   for (const Box& drawing : find_drawings(sheet, texts)) {
     const int figure = static_cast<int>(figures.size());
-    Inset& inset = figures.emplace_back(claim_labels(sheet, drawing, figure, texts));
+    const Box box = claim_labels(sheet, drawing, figure, texts);
     std::vector<Word> labels;
     for (const Text& text : texts) {
       if (text.figure != figure) continue;
       labels.insert(labels.end(), text.run->words.begin(), text.run->words.end());
-      std::fill_n(taken.begin() + (text.run->words.data() - sheet.words.data()),
-                  text.run->words.size(), true);
+      flag_words(sheet, text.run->words, taken);
     }
-    inset.draft.set_kind(BlockKind::figure, "a picture or drawing");
-    inset.draft.block.text = running_text(sheet, labels);
-    inset.draft.block.places = {sheet.place(inset.box)};
+    figures.push_back(make_figure(sheet, box, labels));
   }
   take_words(sheet, taken);
   return figures;

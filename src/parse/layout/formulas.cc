@@ -1,6 +1,6 @@
 #include "parse/layout/formulas.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/latex.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/text.h"

@@ -2,8 +2,9 @@
 // pages, a page number, or a tag.
 #include <unordered_map>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 

@@ -4,8 +4,9 @@
 
 #include <bit>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
 
 namespace octavo::parsing {
 namespace {
@@ -94,9 +95,9 @@ bool carries(const Glyph& letter, const Glyph& accent) {
   if (letter.flow != accent.flow || std::abs(letter.baseline - accent.baseline) > letter.size / 2) {
     return false;
   }
-  const bool sideways = letter.flow == Flow::down || letter.flow == Flow::up;
+  const bool sideways = is_sideways(letter.flow);
   const float middle = sideways ? middle_y(accent.box) : middle_x(accent.box);
-  const float margin = (sideways ? height(letter.box) : width(letter.box)) / 10;
+  const float margin = advance(letter) / 10;
   return middle > (sideways ? letter.box.y0 : letter.box.x0) + margin &&
          middle < (sideways ? letter.box.y1 : letter.box.x1) - margin;
 }

@@ -1,6 +1,7 @@
 // A heading is short, stands out from the running text, and introduces what follows it.
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 
@@ -45,7 +46,7 @@ bool has_heading_form(const Draft& draft) {
   if (number.kind == SectionNumber::Kind::named && !draft.spread) return true;
   const Wording wording = count_wording(text.substr(number.bytes));
   return wording.letters >= 2 && wording.letters > wording.others && !is_note(text) &&
-         text.find('@') == text.npos && text.find("://") == text.npos;
+         !contains_any(text, {"@", "://"});
 }
 
 bool is_body_like(const Draft& draft) {

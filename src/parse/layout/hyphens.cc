@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 #include "parse/layout/text.h"
@@ -17,13 +18,13 @@ constexpr size_t rare_break_bytes = 2000;
 bool begins_compounds(std::string_view word) {
   static constexpr std::string_view words[] = {"self", "well", "non",   "long", "short",
                                                "high", "low",  "cross", "half", "third"};
-  return std::ranges::find(words, word) != std::end(words);
+  return is_among(word, words);
 }
 
 bool ends_compounds(std::string_view word) {
   static constexpr std::string_view words[] = {"based", "related", "specific", "level", "term",
                                                "scale", "driven",  "oriented", "free",  "known"};
-  return std::ranges::find(words, word) != std::end(words);
+  return is_among(word, words);
 }
 
 // Any byte of a character beyond ASCII counts as a letter's.

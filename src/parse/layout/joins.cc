@@ -1,5 +1,6 @@
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 #include "parse/layout/text.h"
@@ -24,7 +25,7 @@ bool floats(const Draft& draft) {
 }
 
 bool says_continued(std::string_view text) {
-  return text.size() < 200 && comparable(text).find("continued") != std::string::npos;
+  return text.size() < 200 && contains(comparable(text), "continued");
 }
 
 // Whether `next` stands in a later column than the end of `open`, or on the page after it.

@@ -3,7 +3,8 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/latex.h"
 
 namespace octavo::parsing {
@@ -94,7 +95,7 @@ bool is_function_name(std::string_view word) {
       "sin",    "cos",    "tan", "cot", "sec", "csc", "sinh", "cosh",   "tanh",  "arcsin",
       "arccos", "arctan", "exp", "log", "ln",  "lim", "max",  "min",    "sup",   "inf",
       "det",    "dim",    "ker", "deg", "gcd", "arg", "Pr",   "limsup", "liminf"};
-  return std::ranges::find(names, word) != std::end(names);
+  return is_among(word, names);
 }
 
 }  // namespace octavo::parsing

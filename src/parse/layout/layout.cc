@@ -82,12 +82,11 @@ void add_column(const Sheet& sheet, const Zone& zone, const Column& column, cons
   add_insets_above(far_away);
 }
 
-// They are told by the font that add_words() gives them.
 void note_ocr_words(const Sheet& sheet, InspectedPage& inspected) {
   const PageContent& content = *sheet.content;
   if (content.page.text_source != TextSource::ocr) return;
   for (const Word& word : sheet.words) {
-    if (content.fonts[sheet.glyphs(word)[0].font].name != "OCR") continue;
+    if (content.fonts[sheet.glyphs(word)[0].font].name != ocr_font_name) continue;
     inspected.ocr_words.push_back({sheet.to_page(word.box), spell_line(sheet, {word}).text});
   }
 }

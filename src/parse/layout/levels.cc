@@ -2,14 +2,13 @@
 #include <map>
 #include <tuple>
 
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/tallies.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 
 namespace octavo::parsing {
 namespace {
-
-constexpr int max_level = 6;
 
 // Ordered from the most prominent.
 struct Look {
@@ -80,7 +79,7 @@ void rank_headings(std::span<Draft> drafts) {
     } else if (depth > 0) {
       own += depth - found.depths.value_or(depth);
     }
-    heading->block.level = std::clamp(own, 1, max_level);
+    heading->block.level = std::clamp(own, 1, max_heading_level);
   }
 }
 

@@ -1,7 +1,8 @@
 #include "parse/layout/lines.h"
 
+#include "parse/basics/characters.h"
+#include "parse/basics/tallies.h"
 #include "parse/layout/bidi.h"
-#include "parse/layout/characters.h"
 #include "parse/layout/text.h"
 
 namespace octavo::parsing {
@@ -110,19 +111,18 @@ LetterCounts count_letters(const Sheet& sheet, Line& line) {
 }
 
 void measure_style(const Sheet& sheet, const LetterCounts& counts, Line& line) {
-  Majority<float> size;
   Majority<uint32_t> color;
   Majority<uint32_t> font;
   Majority<int32_t> tag;
   for (const Word& word : line.words) {
     const Glyph& glyph = sheet.glyphs(word)[word.length() / 2];
-    size.add(word.size, word.length() * std::min(word.size, 2 * line.words.back().size));
     color.add(glyph.color, word.length());
     font.add(sheet.typefaces[glyph.font].id, word.length());
     tag.add(glyph.tag, word.length());
   }
   const auto nearly_all = [&counts](uint32_t count) { return count * 10 > counts.text * 9; };
-  line.style = {.size = size.value(),
+  const Word& main = main_word(line.words);
+  line.style = {.size = main.size,
                 .color = color.value(),
                 .font = font.value(),
                 .bold = nearly_all(counts.bold),
@@ -130,10 +130,7 @@ void measure_style(const Sheet& sheet, const LetterCounts& counts, Line& line) {
                 .capitals = counts.upper >= 3 && counts.lower * 8 < counts.upper,
                 .monospace = line.monospace_length * 10 > line.length * 9};
   line.tag = tag.value();
-  const auto weight = [&](const Word& word) {
-    return word.size == size.value() ? word.length() : 0;
-  };
-  line.baseline = std::ranges::max_element(line.words, {}, weight)->baseline;
+  line.baseline = main.baseline;
 }
 
 void measure_gaps(const Sheet& sheet, Line& line) {

@@ -29,9 +29,8 @@ struct Line {
   float widest_gap = 0;
   bool starts_raised = false;  // With a superscript, as a footnote does.
   bool right_to_left = false;
-  bool reordered =
-      false;  // Some of it reads from the right, so its text is not in its words' order.
-  bool bulleted = false;  // A bullet is drawn before it, as a shape.
+  bool reordered = false;  // Some of it reads from the right, against the order of its words.
+  bool bulleted = false;   // A bullet is drawn before it, as a shape.
   Verdict verdict;
 };
 

@@ -1,4 +1,4 @@
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 #include "parse/layout/text.h"

@@ -2,7 +2,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 #include "parse/layout/text.h"
@@ -11,7 +12,6 @@ namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_title_bytes = 300;
-constexpr int max_outline_level = 6;
 
 // The outline and the page may each have the section's number without the other.
 std::string title_key(std::string_view title) {
@@ -23,7 +23,7 @@ std::string title_key(std::string_view title) {
 class Titles {
  public:
   void add(const OutlineEntry& entry) {
-    levels_.emplace(title_key(entry.title), std::clamp(entry.level, 1, max_outline_level));
+    levels_.emplace(title_key(entry.title), std::clamp(entry.level, 1, max_heading_level));
   }
 
   // The level of the entry that `text` answers, or 0.

@@ -1,6 +1,8 @@
 #include "parse/layout/paragraphs.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
+#include "parse/basics/tallies.h"
 #include "parse/layout/formulas.h"
 #include "parse/layout/patterns.h"
 

@@ -1,18 +1,14 @@
 #include "parse/layout/patterns.h"
 
 #include <algorithm>
-#include <span>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 
 namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_label_bytes = 32;
-
-bool is_among(std::string_view word, std::span<const std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 bool skip(std::string_view& text, std::u32string_view set) {
   std::string_view rest = text;

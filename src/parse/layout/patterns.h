@@ -66,9 +66,4 @@ bool is_note(std::string_view text);
 // The letters and digits of `text` in lower case: what two spellings of a title share.
 std::string comparable(std::string_view text);
 
-inline std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
-inline std::string_view last_word(std::string_view text) {
-  return text.substr(text.rfind(' ') + 1);
-}
-
 }  // namespace octavo::parsing

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "parse/basics/cells.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
 
@@ -57,15 +58,11 @@ std::string level_in_words(const Draft& draft) {
 }
 
 std::string grid_in_words(std::span<const Cell> cells) {
-  int rows = 0;
-  int columns = 0;
   int header_rows = 0;
   for (const Cell& cell : cells) {
-    rows = std::max(rows, cell.row + cell.row_span);
-    columns = std::max(columns, cell.column + cell.column_span);
     if (cell.header) header_rows = std::max(header_rows, cell.row + 1);
   }
-  return concat(rows, " by ", columns, " cells, with ", header_rows,
+  return concat(count_rows(cells), " by ", count_columns(cells), " cells, with ", header_rows,
                 header_rows == 1 ? " header row" : " header rows");
 }
 

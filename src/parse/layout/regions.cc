@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "parse/layout/figures.h"
 #include "parse/layout/patterns.h"
 
 namespace octavo::parsing {
@@ -66,15 +67,11 @@ std::vector<Inset> take_detected_figures(Sheet& sheet, std::span<const Region> r
     for (const Run& run : find_runs(sheet.words)) {
       const Region* const own = region_at(regions, sheet.to_page(run.core));
       if (holds_middle(box, run.core) && own != nullptr && own->label == Label::figure) {
-        std::fill_n(taken.begin() + (run.words.data() - sheet.words.data()), run.words.size(),
-                    true);
+        flag_words(sheet, run.words, taken);
       }
     }
-    Inset& figure = figures.emplace_back(box);
-    figure.draft.set_kind(BlockKind::figure, "a picture or drawing");
+    Inset& figure = figures.emplace_back(make_figure(sheet, box, take_words(sheet, taken)));
     figure.draft.verdict = {Judge::detector, Label::figure, true, region.confidence};
-    figure.draft.block.text = running_text(sheet, take_words(sheet, taken));
-    figure.draft.block.places = {sheet.place(box)};
     std::erase_if(sheet.shapes, [&](const Shape& shape) { return holds_middle(box, shape.box); });
     std::erase_if(sheet.rules, [&](const Rule& rule) { return holds_middle(box, rule.box); });
   }

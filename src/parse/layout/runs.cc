@@ -1,13 +1,15 @@
 #include "parse/layout/runs.h"
 
+#include "parse/basics/tallies.h"
+
 namespace octavo::parsing {
 namespace {
 
+constexpr float capital_height_em = 0.68F;
+constexpr float core_depth_em = 0.08F;
 constexpr float max_gap_em = 0.75F;
 constexpr float max_shift_em = 0.9F;       // TeX hangs a radical or a sum this far above the line.
 constexpr float max_script_return_em = 4;  // A subscript starts again under its superscript.
-constexpr float capital_height_em = 0.68F;
-constexpr float core_depth_em = 0.08F;
 
 // A large initial, whose top is level with the line that it begins.
 bool is_drop_capital(const Word& initial, const Word& next) {
@@ -33,23 +35,29 @@ bool continues(const Word& anchor, const Word& previous, float right, const Word
 }
 
 Run measure(std::span<const Word> words) {
-  Run run{.words = words, .core = bounds(words)};
-  Majority<float> size;
-  for (const Word& word : words) {
-    size.add(word.size, word.length() * std::min(word.size, 2 * words.back().size));
-    run.length += word.length();
-  }
-  run.size = size.value();
-  const auto weight = [&run](const Word& word) {
-    return word.size == run.size ? word.length() : 0;
-  };
-  run.baseline = std::ranges::max_element(words, {}, weight)->baseline;
-  run.core.y0 = run.baseline - capital_height_em * run.size;
-  run.core.y1 = run.baseline + core_depth_em * run.size;
+  const Word& main = main_word(words);
+  Run run{words, core_of(bounds(words), main), main.baseline, main.size};
+  for (const Word& word : words) run.length += word.length();
   return run;
 }
 
 }  // namespace
+
+const Word& main_word(std::span<const Word> words) {
+  Majority<float> size;
+  for (const Word& word : words) {
+    size.add(word.size, word.length() * std::min(word.size, 2 * words.back().size));
+  }
+  const auto weight = [&size](const Word& word) {
+    return word.size == size.value() ? word.length() : 0;
+  };
+  return *std::ranges::max_element(words, {}, weight);
+}
+
+Box core_of(const Box& box, const Word& main) {
+  return {box.x0, main.baseline - capital_height_em * main.size, box.x1,
+          main.baseline + core_depth_em * main.size};
+}
 
 std::vector<Run> find_runs(std::span<const Word> words) {
   std::vector<Run> runs;

@@ -12,13 +12,18 @@ namespace octavo::parsing {
 // scripts and inline fractions are among them, in the order drawn.
 struct Run {
   std::span<const Word> words;
-  // From the top of the capitals to just under the baseline. Fonts state their ascent and descent
-  // too loosely to tell lines apart.
   Box core;
   float baseline = 0;
   float size = 0;
   uint32_t length = 0;  // In glyphs.
 };
+
+// The longest word of the size that most of them have, which gives them their baseline.
+const Word& main_word(std::span<const Word> words);
+
+// `box` from the top of the capitals of `main` to just under its baseline. Fonts state their ascent
+// and descent too loosely to tell lines apart.
+Box core_of(const Box& box, const Word& main);
 
 // `words` are in the order drawn; the runs point into them.
 std::vector<Run> find_runs(std::span<const Word> words);

@@ -4,7 +4,10 @@
 #include <functional>
 #include <string_view>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/glyph_box.h"
+#include "parse/basics/strings.h"
+#include "parse/basics/tallies.h"
 
 namespace octavo::parsing {
 namespace {
@@ -14,10 +17,6 @@ constexpr float max_letter_overlap_em = 0.3F;  // Measured back from the previou
 constexpr float max_baseline_step_em = 0.12F;
 constexpr float default_body_size = 10;
 constexpr int max_dots_tried = 8;
-
-bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [name](auto part) { return name.find(part) != name.npos; });
-}
 
 // Nearly all in a monospace font, yet with few of the signs that programs are full of.
 bool is_typewritten(const PageContent& content) {
@@ -32,15 +31,14 @@ bool is_typewritten(const PageContent& content) {
 }
 
 Typeface describe(const Font& font, bool typewritten) {
-  std::string name = font.name;
-  for (char& c : name) c = static_cast<char>(is_upper(c) ? to_lower(c) : c);
-  const bool hangs = has_any(name, {"cmex", "mtex", "txex", "pxex", "mathextension"});
-  const bool script = has_any(
+  const std::string name = ascii_lower(font.name);
+  const bool hangs = contains_any(name, {"cmex", "mtex", "txex", "pxex", "mathextension"});
+  const bool script = contains_any(
       name, {"cmsy", "cmbsy", "eusm", "rsfs", "mtsy", "mt2sy", "txsy", "pxsy", "mathsymbols"});
-  const bool blackboard = has_any(name, {"msbm", "bbold", "dsrom"});
+  const bool blackboard = contains_any(name, {"msbm", "bbold", "dsrom"});
   const bool math =
       hangs || script || blackboard ||
-      has_any(name, {"cmmi", "msam", "eufm", "math", "mtmi", "mt2mi", "txmi", "pxmi"});
+      contains_any(name, {"cmmi", "msam", "eufm", "math", "mtmi", "mt2mi", "txmi", "pxmi"});
   return {.id = static_cast<uint32_t>(std::hash<std::string>{}(font.name)),
           .bold = font.bold && !math,
           .italic = font.italic && !math,
@@ -103,7 +101,7 @@ std::vector<Drawn> turned(const Sheet& sheet, std::vector<Drawn> things) {
 }
 
 Sheet make_sheet(const PageContent& content, Flow flow) {
-  const bool sideways = flow == Flow::down || flow == Flow::up;
+  const bool sideways = is_sideways(flow);
   Sheet sheet{.content = &content,
               .flow = flow,
               .width = sideways ? content.page.height : content.page.width,
@@ -177,6 +175,10 @@ std::vector<Sheet> make_sheets(const PageContent& content) {
     if (sheets.empty() || count(flow) > 0) sheets.push_back(make_sheet(content, flow));
   }
   return sheets;
+}
+
+void flag_words(const Sheet& sheet, std::span<const Word> words, std::vector<bool>& flags) {
+  std::fill_n(flags.begin() + (words.data() - sheet.words.data()), words.size(), true);
 }
 
 std::vector<Word> take_words(Sheet& sheet, const std::vector<bool>& taken) {

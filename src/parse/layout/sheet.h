@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "parse/basics/geometry.h"
 #include "parse/content.h"
-#include "parse/layout/geometry.h"
 
 namespace octavo::parsing {
 
@@ -65,6 +65,9 @@ struct Sheet {
 // A sheet for each flow that has glyphs, the fullest first; at least one. Slanted glyphs are on
 // none. The sheets point into `content`.
 std::vector<Sheet> make_sheets(const PageContent& content);
+
+// Sets the flags of `words`, a stretch of the sheet's own. There is a flag for each word there.
+void flag_words(const Sheet& sheet, std::span<const Word> words, std::vector<bool>& flags);
 
 // Removes the words whose flag is set and returns them, in the order drawn.
 std::vector<Word> take_words(Sheet& sheet, const std::vector<bool>& taken);

@@ -1,7 +1,8 @@
 #include "parse/layout/spaces.h"
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
 
 namespace octavo::parsing {
 namespace {
@@ -18,18 +19,7 @@ float gap_between(const Glyph& before, const Glyph& glyph) {
   if (before.flow != glyph.flow || std::abs(before.baseline - glyph.baseline) > 0.6F * em) {
     return far_away;
   }
-  switch (glyph.flow) {
-    case Flow::across:
-      return (glyph.box.x0 - before.box.x1) / em;
-    case Flow::down:
-      return (glyph.box.y0 - before.box.y1) / em;
-    case Flow::back:
-      return (before.box.x0 - glyph.box.x1) / em;
-    case Flow::up:
-      return (before.box.y0 - glyph.box.y1) / em;
-    default:
-      return far_away;
-  }
+  return glyph.flow == Flow::slanted ? far_away : (start_of(glyph) - end_of(before)) / em;
 }
 
 // `letters` each have a space before them. If they are a spaced-out title, only wide gaps stay.

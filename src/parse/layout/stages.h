@@ -11,6 +11,8 @@
 
 namespace octavo::parsing {
 
+inline constexpr int max_heading_level = 6;
+
 // How the running text is set.
 Style body_style(std::span<const Draft> drafts);
 

@@ -1,6 +1,6 @@
 #include "parse/layout/stamps.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/runs.h"
 
@@ -45,9 +45,8 @@ class Watermarks {
 };
 
 bool follows(const Glyph& previous, const Glyph& glyph) {
-  const float gap =
-      -std::min(overlap_x(previous.box, glyph.box), overlap_y(previous.box, glyph.box));
-  return gap < 2 * glyph.size && within(previous.size, glyph.size, 0.2F);
+  return distance_between(previous.box, glyph.box) < 2 * glyph.size &&
+         within(previous.size, glyph.size, 0.2F);
 }
 
 struct Number {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 
 namespace octavo::parsing {
 namespace {
@@ -11,8 +12,8 @@ constexpr size_t max_address_bytes = 200;
 
 bool breaks_inside_address(std::string_view text, char32_t next) {
   text.remove_prefix(text.size() - std::min(text.size(), max_address_bytes));
-  const std::string_view word = text.substr(text.rfind(' ') + 1);
-  if (word.find("://") == word.npos && !word.starts_with("www.")) {
+  const std::string_view word = last_word(text);
+  if (!contains(word, "://") && !word.starts_with("www.")) {
     return next == '/' && (word.ends_with("http:") || word.ends_with("https:"));
   }
   if (word.back() == '.' || word.back() == '/') return is_lower(next) || is_digit(next);

@@ -7,7 +7,7 @@
 #include <array>
 #include <optional>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing {
 namespace {
@@ -406,7 +406,7 @@ std::vector<Zone> find_zones(const Sheet& sheet, std::span<const Run> runs,
   for (size_t index = 0; index < insets.size(); ++index) {
     // Pictures have white edges that reach under their neighbours.
     const Box& box = insets[index].box;
-    const float margin = std::min(sheet.body_size / 2, std::min(width(box), height(box)) / 4);
+    const float margin = std::min(sheet.body_size / 2, shorter_side(box) / 4);
     items.push_back({grow(box, -margin), nullptr, index});
   }
   trim_overruns(items, sheet.body_size);

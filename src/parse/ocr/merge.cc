@@ -4,10 +4,11 @@
 #include <span>
 #include <utility>
 
-#include "parse/layout/characters.h"
-#include "parse/repair/coverage.h"
-#include "parse/repair/text_layer.h"
-#include "parse/repair/unicode.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/coverage.h"
+#include "parse/basics/glyph_box.h"
+#include "parse/basics/tallies.h"
+#include "parse/basics/unicode.h"
 
 namespace octavo::parsing {
 namespace {
@@ -32,8 +33,7 @@ float size_of(const Line& line) {
       sides.push_back(line.upright ? width(word.box) : height(word.box));
   }
   if (sides.empty()) return line.size;
-  std::ranges::sort(sides);
-  return std::max(1.0F, std::round(1.08F * sides[sides.size() / 2]));
+  return std::max(1.0F, std::round(1.08F * median(std::move(sides))));
 }
 
 // Layout tells blocks apart by size, so sizes that differ only by chance are made one.
@@ -68,16 +68,6 @@ std::vector<Word> joined_words(const Line& line) {
   return words;
 }
 
-void spell(std::u32string_view text, const Glyph& whole, std::vector<Glyph>& glyphs) {
-  const std::u32string shown = in_visual_order(text);
-  for (size_t i = 0; i < shown.size(); ++i) {
-    Glyph& glyph = glyphs.emplace_back(whole);
-    glyph.code = shown[i];
-    glyph.space_before &= i == 0;
-    keep_share(glyph, i, shown.size());
-  }
-}
-
 void add_line(const Line& line, float size, const View& view, uint16_t font,
               std::vector<Glyph>& glyphs) {
   std::vector<Word> words = joined_words(line);
@@ -98,7 +88,7 @@ void add_line(const Line& line, float size, const View& view, uint16_t font,
   for (const Word& word : words) {
     style.box = view.to_page(word.box);
     fit_to_baseline(style);
-    spell(word.text, style, glyphs);
+    append_letters(glyphs, in_visual_order(word.text), style);
   }
 }
 
@@ -145,7 +135,7 @@ void add_words(const ocr::Reading& reading, const View& view, const std::vector<
     if (!doubtful[i] || !covered.holds_middle_of(glyph.box)) glyphs.push_back(glyph);
   }
   const auto font = static_cast<uint16_t>(content.fonts.size());
-  content.fonts.push_back({.name = "OCR"});
+  content.fonts.push_back({.name = std::string{ocr_font_name}});
   const std::vector<float> sizes = steady_sizes(reading.lines);
   for (size_t i = 0; i < sizes.size(); ++i)
     add_line(reading.lines[i], sizes[i], view, font, glyphs);
@@ -165,7 +155,7 @@ bool mend_words(const ocr::Reading& reading, const View& view, const std::vector
     const std::u32string text = doubtful[begin] ? sure_text_in(whole.box, reading, view) : U"";
     if (agrees(text, word)) {
       fit_to_baseline(whole);
-      spell(text, whole, content.glyphs);
+      append_letters(content.glyphs, in_visual_order(text), whole);
       mended = true;
     } else {
       content.glyphs.insert(content.glyphs.end(), word.begin(), word.end());
@@ -189,7 +179,7 @@ void replace_pictures_of_text(const ocr::Reading& reading, const View& view,
   });
   // The bars and stems of letters that were drawn as outlines.
   std::erase_if(content.rules, [&](const Rule& rule) {
-    return std::max(width(rule.box), height(rule.box)) < 30 && covered.holds_middle_of(rule.box);
+    return longer_side(rule.box) < 30 && covered.holds_middle_of(rule.box);
   });
   for (const Box& line : lines) {
     const Box box = view.to_page(line);

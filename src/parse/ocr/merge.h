@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "parse/basics/raster.h"
 #include "parse/content.h"
-#include "parse/ocr/raster.h"
 #include "parse/ocr/words.h"
 
 namespace octavo::parsing {

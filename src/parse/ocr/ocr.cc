@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/error.h"
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
 #include "parse/ocr/language.h"
 #include "parse/ocr/merge.h"
 #include "parse/ocr/tesseract.h"
@@ -81,12 +81,12 @@ class PageReader {
   }
 
   View choose_view() const {
-    Box box{0, 0, content_.page.width, content_.page.height};
+    Box box = box_of(content_.page);
     if (job_.plan.need != Need::page) {
       box = no_box;
       for (const Box& region : job_.plan.regions) box = unite(box, grow(region, 10));
     }
-    const float side = std::max(width(box), height(box));
+    const float side = longer_side(box);
     const float wanted = job_.scan_scale > 0 && job_.plan.need != Need::words
                              ? std::clamp(job_.scan_scale, min_scale, max_scale)
                              : max_scale;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "parse/basics/raster.h"
 #include "parse/ocr/plan.h"
-#include "parse/ocr/raster.h"
 #include "parse/ocr/words.h"
 
 namespace octavo::parsing {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
-#include "parse/repair/unicode.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/unicode.h"
 
 namespace octavo::parsing {
 namespace {

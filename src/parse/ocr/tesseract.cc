@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "base/library.h"
 #include "base/trace.h"
-#include "parse/layout/geometry.h"
-#include "parse/repair/unicode.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/strings.h"
+#include "parse/basics/unicode.h"
 
 namespace octavo::parsing::tesseract {
 namespace {
@@ -77,9 +78,9 @@ const Api& api() {
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-Error missing_language(const std::string& language) {
+Error missing_language(std::string_view language) {
   const std::string cause = concat("Tesseract has no data for \"", language, '"');
-  std::string package = language;
+  std::string package{language};
   std::ranges::replace(package, '_', '-');
   const bool is_code = std::min(package.find('-'), package.size()) == 3 &&
                        std::islower(static_cast<unsigned char>(package[0]));
@@ -91,15 +92,13 @@ Error missing_language(const std::string& language) {
 // Tesseract starts as long as it has any one of the languages.
 Owned<Engine> start_engine(const std::string& languages) {
   Owned<Engine> engine{api().create(), api().destroy};
-  std::set<std::string> loaded;
+  std::set<std::string, std::less<>> loaded;
   if (api().init(engine.get(), nullptr, languages.c_str()) == 0) {
     const Owned<char*> names{api().loaded_languages(engine.get()), api().delete_texts};
     for (char** name = names.get(); *name != nullptr; ++name) loaded.emplace(*name);
   }
-  for (size_t begin = 0; begin < languages.size();) {
-    const std::string language = languages.substr(begin, languages.find('+', begin) - begin);
+  for (const std::string_view language : split_at(languages, '+')) {
     if (!loaded.contains(language)) throw missing_language(language);
-    begin += language.size() + 1;
   }
   api().set_variable(engine.get(), "preserve_interword_spaces", "1");
   // Local thresholds, or print on a coloured ground is lost.

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "parse/ocr/raster.h"
+#include "parse/basics/raster.h"
 #include "parse/ocr/words.h"
 
 namespace octavo::parsing::tesseract {

@@ -4,6 +4,8 @@
 #include "base/base64.h"
 #include "base/error.h"
 #include "octavo/parse.h"
+#include "parse/basics/cells.h"
+#include "parse/basics/strings.h"
 #include "parse/inspection.h"
 #include "parse/render/markup.h"
 
@@ -31,7 +33,6 @@ bool needs_escape(std::string_view text, size_t i) {
       return after != ' ';
     case '#':
       return before == ' ';
-
     case '&':
       return after == '#' || after == '\0' || text.substr(i, 34).find(';') != text.npos;
     default:
@@ -54,7 +55,7 @@ size_t block_syntax_at(std::string_view text) {
   if (text.starts_with('>') || text.starts_with('-') || text.starts_with('+')) return 0;
   if (text.starts_with('[') && text.find("]:") != text.npos) return text.find("]:") + 1;
   if (text.starts_with("[ ] ") || text.starts_with("[x] ") || text.starts_with("[X] ")) return 0;
-  const std::string_view word = text.substr(0, text.find(' '));
+  const std::string_view word = first_word(text);
   return is_plain_number(word) ? word.size() - 1 : text.npos;
 }
 
@@ -125,8 +126,7 @@ std::string inline_markdown(const Block& block) {
       if (out.ends_with('!')) out.insert(out.size() - 1, "\\");  // Or it would be an image.
       out += '[';
     }
-    const bool may_define =
-        text.find("]:") != text.npos;  // Which as_line could not escape in code.
+    const bool may_define = contains(text, "]:");  // Which as_line could not escape in code.
     if (run.code && apart && !may_define) {
       append_code(out, std::string{text});
     } else {
@@ -147,7 +147,7 @@ bool fits_pipes(const Block& table) {
 }
 
 void append_pipe_table(std::string& out, const Block& table) {
-  const int columns = std::ranges::max(table.cells, {}, &Cell::column).column + 1;
+  const int columns = count_columns(table.cells);
   auto next = table.cells.begin();
   for (int row = 0; row <= table.cells.back().row; ++row) {
     out += row == 0 ? "|" : "\n|";

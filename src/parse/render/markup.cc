@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "parse/basics/cells.h"
+#include "parse/basics/strings.h"
 
 namespace octavo::parsing {
 namespace {
@@ -18,6 +20,12 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
     }
   }
   return out;
+}
+
+// Only the web and mail: a link in a PDF may also run a script or open a local file.
+bool is_safe_link(std::string_view target) {
+  static constexpr std::string_view schemes[] = {"http:", "https:", "mailto:", "ftp:"};
+  return is_among(ascii_lower(target.substr(0, target.find(':') + 1)), schemes);
 }
 
 void append_cell(std::string& out, const Cell& cell) {
@@ -56,12 +64,8 @@ void append_html_text(std::string& out, std::string_view text) {
 }
 
 void append_html_table(std::string& out, const Block& table) {
-  int columns = 0;
-  int rows = 0;
-  for (const Cell& cell : table.cells) {
-    columns = std::max(columns, cell.column + cell.column_span);
-    rows = std::max(rows, cell.row + cell.row_span);
-  }
+  const int columns = count_columns(table.cells);
+  const int rows = count_rows(table.cells);
   std::vector<int> free_from_row(columns, 0);
   auto next = table.cells.begin();
   out += "<table>\n";
@@ -77,12 +81,6 @@ void append_html_table(std::string& out, const Block& table) {
     out += "</tr>\n";
   }
   out += "</table>";
-}
-
-bool is_safe_link(std::string_view target) {
-  std::string scheme{target.substr(0, target.find(':') + 1)};
-  std::ranges::transform(scheme, scheme.begin(), [](unsigned char c) { return std::tolower(c); });
-  return scheme == "http:" || scheme == "https:" || scheme == "mailto:" || scheme == "ftp:";
 }
 
 std::string encode_url(std::string_view text) { return percent_encoded(text, "-._~/:?#@!$&+,;=%"); }

@@ -15,9 +15,6 @@ void append_html_text(std::string& out, std::string_view text);
 // A <table> with no blank line in it, so that it can also stand in Markdown.
 void append_html_table(std::string& out, const Block& table);
 
-// Only the web and mail: a link in a PDF may also run a script or open a local file.
-bool is_safe_link(std::string_view target);
-
 // `text` with the bytes that could end a link's target percent-encoded. A path's "%", "#", "?" and
 // ":" are encoded too.
 std::string encode_url(std::string_view text);

@@ -7,10 +7,12 @@
 #include <cmath>
 #include <span>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/glyph_box.h"
+#include "parse/basics/tallies.h"
+#include "parse/basics/unicode.h"
 #include "parse/repair/symbols.h"
 #include "parse/repair/text_layer.h"
-#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 namespace {
@@ -74,8 +76,7 @@ Fit fit_widths(const Sample& sample) {
     if (is_letter(code)) (usual_width(code) < 0.35F ? has_narrow_letter : has_wide_letter) = true;
   }
   if (ratios.empty()) return {};
-  std::ranges::sort(ratios);
-  Fit fit{.characters = static_cast<int>(ratios.size()), .scale = ratios[ratios.size() / 2]};
+  Fit fit{.characters = static_cast<int>(ratios.size()), .scale = median(ratios)};
   for (const float ratio : ratios) {
     fit.misfits += ratio > fit.scale * max_misfit || ratio < fit.scale / max_misfit;
   }
@@ -154,16 +155,10 @@ void expand_presentation_forms(std::vector<Glyph>& glyphs) {
   if (std::ranges::none_of(glyphs, is_presentation_form, &Glyph::code)) return;
   std::vector<Glyph> expanded;
   for (const Glyph& glyph : glyphs) {
-    if (!is_presentation_form(glyph.code)) {
+    if (is_presentation_form(glyph.code)) {
+      append_letters(expanded, plain_form(glyph.code), glyph);
+    } else {
       expanded.push_back(glyph);
-      continue;
-    }
-    const std::u32string plain = plain_form(glyph.code);
-    for (size_t i = 0; i < plain.size(); ++i) {
-      Glyph& letter = expanded.emplace_back(glyph);
-      letter.code = plain[i];
-      letter.space_before &= i == 0;
-      keep_share(letter, i, plain.size());
     }
   }
   glyphs = std::move(expanded);
@@ -199,15 +194,6 @@ void share_out_ligatures(std::span<Glyph> glyphs) {
 }
 
 }  // namespace
-
-void keep_share(Glyph& glyph, size_t index, size_t count) {
-  if (glyph.flow == Flow::back || glyph.flow == Flow::up) index = count - 1 - index;
-  const float step = advance(glyph) / static_cast<float>(count);
-  float& low = is_sideways(glyph.flow) ? glyph.box.y0 : glyph.box.x0;
-  float& high = is_sideways(glyph.flow) ? glyph.box.y1 : glyph.box.x1;
-  low += step * static_cast<float>(index);
-  high = low + step;
-}
 
 void decode(TextLayer& layer) {
   share_out_ligatures(layer.glyphs);

@@ -3,8 +3,9 @@
 #include <cmath>
 #include <span>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
 #include "parse/repair/mirrors.h"
 #include "parse/repair/text_layer.h"
 
@@ -39,21 +40,6 @@ void turn_down(std::span<Glyph> column) {
     above = &glyph;
   }
 }
-
-// Both grow in the direction in which left-to-right text would run.
-float start_of(const Glyph& glyph) {
-  switch (glyph.flow) {
-    case Flow::down:
-      return glyph.box.y0;
-    case Flow::back:
-      return -glyph.box.x1;
-    case Flow::up:
-      return -glyph.box.y1;
-    default:
-      return glyph.box.x0;
-  }
-}
-float end_of(const Glyph& glyph) { return start_of(glyph) + advance(glyph); }
 
 bool has_right_to_left(std::span<const Glyph> glyphs) {
   return std::ranges::any_of(glyphs, is_right_to_left, &Glyph::code);

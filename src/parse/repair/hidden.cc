@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "parse/repair/coverage.h"
+#include "parse/basics/coverage.h"
 #include "parse/repair/text_layer.h"
 
 namespace octavo::parsing {

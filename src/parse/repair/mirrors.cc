@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing {
 namespace {

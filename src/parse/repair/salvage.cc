@@ -11,14 +11,13 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "parse/basics/strings.h"
 
 namespace octavo::parsing {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view digits = "0123456789";
-
-bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 std::string_view skip_front(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));
@@ -144,7 +143,7 @@ class Survivors {
   // PDFium finds the members of an object stream only through the index that was lost. The stream
   // lists their numbers and offsets, and then holds their bodies.
   void unpack(std::string_view dictionary, std::string_view packed) {
-    if (!has(dictionary, "/First")) return;
+    if (!contains(dictionary, "/First")) return;
     const size_t first =
         leading_number(skip_front(dictionary.substr(dictionary.find("/First") + 6), blanks));
     std::string plain;
@@ -180,17 +179,18 @@ bool is_corrupt_content(std::string_view pdf, std::string_view part) {
   const std::string_view before = skip_back(pdf.substr(start, offset - start), blanks);
   const std::string_view after = skip_front(pdf.substr(offset + part.size(), reach_bytes), blanks);
   const bool is_whole_stream = before.ends_with("stream") && !before.ends_with("endstream") &&
-                               has(before, "obj") &&
+                               contains(before, "obj") &&
                                (after.empty() || after.starts_with("endstream"));
   if (!is_whole_stream) return false;
   part = skip_front(part, blanks);
   const std::string_view dictionary = before.substr(before.rfind("obj"));
-  const bool is_other = (has(dictionary, "/Subtype") && !has(dictionary, "/Form")) ||
-                        has(dictionary, "/Length1") || has(dictionary, "/N ");
-  if (is_other || !has(dictionary, "/FlateDecode") || has(dictionary, "/ASCIIHex")) return false;
+  const bool is_other = (contains(dictionary, "/Subtype") && !contains(dictionary, "/Form")) ||
+                        contains(dictionary, "/Length1") || contains(dictionary, "/N ");
+  if (is_other || !contains(dictionary, "/FlateDecode") || contains(dictionary, "/ASCIIHex"))
+    return false;
   const auto ignore = [](std::string_view) {};
-  return has(dictionary, "/ASCII85") ? !inflate_into(from_ascii85(part), ignore)
-                                     : !inflate_into(part, ignore);
+  return contains(dictionary, "/ASCII85") ? !inflate_into(from_ascii85(part), ignore)
+                                          : !inflate_into(part, ignore);
 }
 
 }  // namespace octavo::parsing

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "parse/basics/strings.h"
+
 namespace octavo::parsing {
 namespace {
 
@@ -59,13 +61,15 @@ bool fits(const Widths& widths, char32_t code, float width_em) {
 }  // namespace
 
 SymbolFont symbol_font(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
-  if (has("CMEX") || has("MathExtension") || has("txex") || has("pxex"))
+  if (contains_any(name, {"CMEX", "MathExtension", "txex", "pxex"}))
     return SymbolFont::tex_extension;
-  if (has("CMSY") || has("CMBSY") || has("MathSymbols")) return SymbolFont::tex_symbols;
-  if (has("AdvP4C4E74") || (has("Maths") && has("Symbols"))) return SymbolFont::publishers_symbols;
+  if (contains_any(name, {"CMSY", "CMBSY", "MathSymbols"})) return SymbolFont::tex_symbols;
+  if (contains(name, "AdvP4C4E74") || (contains(name, "Maths") && contains(name, "Symbols"))) {
+    return SymbolFont::publishers_symbols;
+  }
   if (name.starts_with("Symbol")) return SymbolFont::adobe;
-  return has("Wingdings") && !has("2") && !has("3") ? SymbolFont::wingdings : SymbolFont::none;
+  const bool first_wingdings = contains(name, "Wingdings") && !contains_any(name, {"2", "3"});
+  return first_wingdings ? SymbolFont::wingdings : SymbolFont::none;
 }
 
 char32_t symbol_character(SymbolFont font, char32_t code, float width_em) {

@@ -7,29 +7,6 @@
 
 namespace octavo::parsing {
 
-// How far a glyph's box reaches from its baseline, in ems. Fonts' own figures are too often wrong.
-inline constexpr float ascent_em = 0.8F;
-inline constexpr float descent_em = 0.2F;
-
-inline bool is_sideways(Flow flow) { return flow == Flow::down || flow == Flow::up; }
-
-// The glyph's extent along its line.
-inline float advance(const Glyph& glyph) {
-  return is_sideways(glyph.flow) ? glyph.box.y1 - glyph.box.y0 : glyph.box.x1 - glyph.box.x0;
-}
-
-// Sets the sides of the box that run along the line, from the baseline and the size.
-inline void fit_to_baseline(Glyph& glyph) {
-  if (glyph.flow == Flow::slanted) return;
-  const bool top_comes_first = glyph.flow == Flow::across || glyph.flow == Flow::up;
-  const float low = glyph.baseline - (top_comes_first ? ascent_em : descent_em) * glyph.size;
-  (is_sideways(glyph.flow) ? glyph.box.x0 : glyph.box.y0) = low;
-  (is_sideways(glyph.flow) ? glyph.box.x1 : glyph.box.y1) = low + glyph.size;
-}
-
-// Narrows the box to one of `count` equal shares along the line.
-void keep_share(Glyph& glyph, size_t index, size_t count);
-
 // A font that is used in several of these ways is listed once for each.
 struct FontTraits {
   bool unmapped = false;   // The codes are the font's own, and need not be Unicode.

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/tables/drawing_order.h"
 
 namespace octavo::parsing::tables {

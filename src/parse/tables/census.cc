@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/lines.h"
 #include "parse/layout/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing::tables {
 namespace {

@@ -4,7 +4,8 @@
 #include <numeric>
 #include <span>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/cells.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/text.h"
 #include "parse/tables/tables.h"
@@ -21,7 +22,7 @@ std::span<const Cell> header_of(const Block& table) {
 }
 
 // Whether the rows run up or down the page.
-bool is_sideways(std::span<const Cell> cells) {
+bool has_upright_rows(std::span<const Cell> cells) {
   const auto pair = std::ranges::adjacent_find(cells, {}, &Cell::row);
   return pair != cells.end() &&
          overlap_x(pair->box, (pair + 1)->box) > overlap_y(pair->box, (pair + 1)->box);
@@ -34,15 +35,9 @@ std::span<const Cell> last_page_of(const Block& table) {
   return {begin, table.cells.end()};
 }
 
-int count_rows(std::span<const Cell> cells) {
-  int rows = 0;
-  for (const Cell& cell : cells) rows = std::max(rows, cell.row + cell.row_span);
-  return rows;
-}
-
 // The width of each column as shown, or 0 where every cell spans it.
 std::vector<float> column_widths(std::span<const Cell> cells) {
-  const bool sideways = is_sideways(cells);
+  const bool sideways = has_upright_rows(cells);
   std::vector<float> widths;
   for (const Cell& cell : cells) {
     widths.resize(std::max<size_t>(widths.size(), cell.column + cell.column_span));

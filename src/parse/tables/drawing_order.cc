@@ -1,6 +1,6 @@
 #include "parse/tables/drawing_order.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing::tables {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/tables/row_splitter.h"
 
 namespace octavo::parsing::tables {

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/lines.h"
 
 namespace octavo::parsing::tables {

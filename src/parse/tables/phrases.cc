@@ -1,6 +1,6 @@
 #include "parse/tables/phrases.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/lines.h"
 #include "parse/layout/patterns.h"
 
@@ -215,16 +215,15 @@ Phrase make_phrase(const Sheet& sheet, std::span<const Word> words) {
       words, {}, [](const Word& word) { return word.size * std::min(word.length(), 2U); });
   const Word last = without_leader(sheet, words.back());
   const Box box = unite(bounds(words.first(words.size() - 1)), last.box);
-  return {
-      .words = words,
-      .box = {box.x0, main.baseline - 0.68F * main.size, box.x1, main.baseline + 0.08F * main.size},
-      .baseline = main.baseline,
-      .size = main.size,
-      .first = sheet.glyphs(words.front()).front().code,
-      .last = sheet.glyphs(last).back().code,
-      .wording = classify(sheet, words, main.size),
-      .bold = sheet.typeface(main).bold,
-      .row_tag = enclosing_tag(sheet, sheet.glyphs(main).front().tag, "TR")};
+  return {.words = words,
+          .box = core_of(box, main),
+          .baseline = main.baseline,
+          .size = main.size,
+          .first = sheet.glyphs(words.front()).front().code,
+          .last = sheet.glyphs(last).back().code,
+          .wording = classify(sheet, words, main.size),
+          .bold = sheet.typeface(main).bold,
+          .row_tag = enclosing_tag(sheet, sheet.glyphs(main).front().tag, "TR")};
 }
 
 std::vector<Phrase> find_phrases(const Sheet& sheet, std::span<const Run> runs,

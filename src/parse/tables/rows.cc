@@ -1,6 +1,6 @@
 #include "parse/tables/rows.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/tables/row_splitter.h"
 
 namespace octavo::parsing::tables {

@@ -1,6 +1,6 @@
 #include "parse/tables/ruled.h"
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/tables/columns.h"
 
 namespace octavo::parsing::tables {

@@ -109,10 +109,9 @@ void add_visible_sides(std::vector<Corner> corners, std::vector<Ruling>& rulings
 std::vector<Shape> find_shades(const Sheet& sheet) {
   std::vector<Shape> shades;
   for (const Shape& shape : sheet.shapes) {
-    if (!is_shade(shape) || area(shape.box) > 0.8F * sheet.width * sheet.height) continue;
+    if (!shape.is_shade() || area(shape.box) > 0.8F * sheet.width * sheet.height) continue;
     const auto hides = [&shape](const Shape& shade) {
-      const Box outer = grow(shade.box, same_edge);
-      return shade.color == shape.color && unite(outer, shape.box) == outer;
+      return shade.color == shape.color && encloses(grow(shade.box, same_edge), shape.box);
     };
     const auto recent = std::span(shades).last(std::min(shades.size(), shades_remembered));
     if (std::ranges::none_of(recent, hides)) shades.push_back(shape);
@@ -126,9 +125,9 @@ std::vector<Box> find_white_lines(const Sheet& sheet) {
   std::vector<Box> shades;
   for (const Shape& shape : sheet.shapes) {
     const Box& box = shape.box;
-    if (is_shade(shape)) {
+    if (shape.is_shade()) {
       shades.push_back(grow(box, same_line));
-    } else if (shape.kind == Shape::Kind::rectangle && std::min(width(box), height(box)) <= touch) {
+    } else if (shape.kind == Shape::Kind::rectangle && shorter_side(box) <= touch) {
       const auto recent = std::span(shades).last(std::min(shades.size(), shades_remembered));
       const auto is_under = [&box](const Box& shade) { return holds_middle(shade, box); };
       if (std::ranges::any_of(recent, is_under)) lines.push_back(box);

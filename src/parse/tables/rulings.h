@@ -40,13 +40,6 @@ struct Rulings {
   bool has_wall(float x0, float x1, float y) const;
 };
 
-inline bool is_shade(const Shape& shape) {
-  constexpr uint32_t white = 0xFFFFFF;
-  return shape.kind == Shape::Kind::rectangle && shape.color != white;
-}
-
-inline Box transposed(const Box& box) { return {box.y0, box.x0, box.y1, box.x1}; }
-
 // `typed` are rows of dashes that stand for rules.
 Rulings find_rulings(const Sheet& sheet, std::span<const Box> typed);
 

@@ -69,7 +69,7 @@ std::vector<Shape> Survey::shades_in(const Box& box) {
   std::vector<Shape> shades;
   if (!spend(sheet_.shapes.size())) return shades;
   std::ranges::copy_if(sheet_.shapes, std::back_inserter(shades), [&box](const Shape& shape) {
-    return is_shade(shape) && holds_middle(box, shape.box);
+    return shape.is_shade() && holds_middle(box, shape.box);
   });
   return shades;
 }

@@ -105,7 +105,7 @@ class Finder {
     Box first_seed = no_box;
     for (const Box& seed : find_row_seeds(survey_)) {
       // The first seed may have strayed into the next column of the page.
-      const bool is_new = unite(tried, seed) != tried || width(seed) < 0.6F * width(first_seed);
+      const bool is_new = !encloses(tried, seed) || width(seed) < 0.6F * width(first_seed);
       if (!is_new || survey_.meets_table(seed)) continue;
       first_seed = seed;
       tried = grow_region(survey_, seed, false);
@@ -121,14 +121,12 @@ class Finder {
   std::vector<Inset> take(Sheet& sheet, std::span<Sheet> others) {
     if (insets_.empty()) return {};
     // Leaders and typed rules are in no phrase.
-    std::vector<bool> taken(sheet.words.size(), true);
-    for (const Phrase& phrase : survey_.phrases()) {
-      std::fill_n(taken.begin() + (phrase.words.data() - sheet.words.data()), phrase.words.size(),
-                  false);
-    }
+    std::vector<bool> in_phrase(sheet.words.size());
+    for (const Phrase& phrase : survey_.phrases()) flag_words(sheet, phrase.words, in_phrase);
+    std::vector<bool> taken(sheet.words.size());
     for (size_t index = 0; index < taken.size(); ++index) {
       const Word& word = sheet.words[index];
-      taken[index] = taken[index] ? is_in_table(word.box) : survey_.is_claimed(word);
+      taken[index] = in_phrase[index] ? survey_.is_claimed(word) : is_in_table(word.box);
     }
     take_words(sheet, taken);
     std::erase_if(sheet.rules, [this](const Rule& rule) { return is_in_table(rule.box); });
@@ -202,10 +200,8 @@ class Finder {
   }
 
   bool is_in_table(const Box& box) const {
-    return std::ranges::any_of(insets_, [&box](const Inset& inset) {
-      const Box outer = grow(inset.box, 2 * touch);
-      return unite(outer, box) == outer;
-    });
+    return std::ranges::any_of(
+        insets_, [&box](const Inset& inset) { return encloses(grow(inset.box, 2 * touch), box); });
   }
 
   Survey survey_;

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::vision {
 namespace {
@@ -170,7 +170,7 @@ Settings read_settings(const std::string& model, const std::filesystem::path& fi
   } catch (const std::runtime_error& error) {  // As yaml-cpp's are too.
     throw Error{Code::unsupported,
                 concat("the inference.yml of ", model, " cannot be used: ", error.what()),
-                "see docs/vision.md for the models that can be used"};
+                usable_models_remedy};
   }
 }
 

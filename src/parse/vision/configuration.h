@@ -11,6 +11,9 @@
 
 namespace octavo::vision {
 
+inline constexpr const char* usable_models_remedy =
+    "see docs/vision.md for the models that can be used";
+
 // A model of the PP-DocLayout family.
 struct RegionSettings {
   int width = 0;  // Of its input, to which a page is stretched.

@@ -6,25 +6,18 @@
 #include <cstdint>
 #include <span>
 
-#include "parse/ocr/raster.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/raster.h"
 
 namespace octavo::vision {
 
+using parsing::Point;
 using parsing::Raster;
 
 enum class Interpolation : uint8_t { linear, cubic };
 
 // Pixels' middles are aligned, and nothing is smoothed beforehand.
 Raster resize(const Raster& image, int width, int height, Interpolation interpolation);
-
-struct Point {
-  float x = 0;
-  float y = 0;
-
-  Point operator+(Point other) const { return {x + other.x, y + other.y}; }
-  Point operator-(Point other) const { return {x - other.x, y - other.y}; }
-  Point operator*(float factor) const { return {x * factor, y * factor}; }
-};
 
 // A rectangle at any angle, by its top left corner and the two sides that leave it.
 struct Patch {

@@ -51,7 +51,7 @@ struct Loader {
     const Settings settings = read_settings(name, settings_path);
     if (!std::holds_alternative<ItsSettings>(settings)) {
       throw Error{Code::invalid_argument, concat(name, " is not the kind of model for --", flag),
-                  "see docs/vision.md for the models that can be used"};
+                  usable_models_remedy};
     }
     auto model = std::make_shared<Model>(name, network_path, get<ItsSettings>(settings), device);
     if (kept.size() == max_kept_models) kept.pop_front();

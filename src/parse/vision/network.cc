@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/trace.h"
+#include "parse/vision/configuration.h"
 
 namespace octavo::vision {
 namespace {
@@ -135,7 +136,7 @@ std::vector<Output> Network::run(std::span<const Input> values, size_t wanted,
 void Network::expect(bool holds, std::string_view should) const {
   if (holds) return;
   throw Error{Code::unsupported, concat("the model ", name_, " does not ", should),
-              "see docs/vision.md for the models that can be used"};
+              usable_models_remedy};
 }
 
 }  // namespace octavo::vision

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/trace.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 
 namespace octavo::vision {
 namespace {
@@ -81,13 +81,8 @@ std::vector<Detection> without_repeats(std::vector<Detection> candidates, float 
 
 std::vector<Detection> tidy(std::vector<Detection> candidates, const Raster& image,
                             float max_overlap) {
-  const auto right = static_cast<float>(image.width);
-  const auto bottom = static_cast<float>(image.height);
-  for (Detection& candidate : candidates) {
-    Box& box = candidate.box;
-    box = {std::max(box.x0, 0.0F), std::max(box.y0, 0.0F), std::min(box.x1, right),
-           std::min(box.y1, bottom)};
-  }
+  const Box whole{0, 0, static_cast<float>(image.width), static_cast<float>(image.height)};
+  for (Detection& candidate : candidates) candidate.box = parsing::clipped(candidate.box, whole);
   std::erase_if(candidates, [](const Detection& found) {  // Also what is not a number.
     return !(found.box.x0 < found.box.x1 && found.box.y0 < found.box.y1) ||
            !std::isfinite(found.order + found.precedence);

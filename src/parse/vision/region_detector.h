@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "parse/layout/labels.h"
+#include "parse/labels.h"
 #include "parse/vision/configuration.h"
 #include "parse/vision/network.h"
 

@@ -192,8 +192,7 @@ std::string_view how_to_get(VisionDevice device) {
   switch (device) {
     case VisionDevice::cuda:
       return "it needs an NVIDIA GPU with its driver, and pip install 'octavo[vision-gpu]' in "
-             "place "
-             "of onnxruntime; or pass --vision-device cpu";
+             "place of onnxruntime; or pass --vision-device cpu";
     case VisionDevice::tensorrt:
       return "it needs an NVIDIA GPU with its driver, and pip install 'octavo[vision-gpu]' "
              "'tensorrt<11' in place of onnxruntime; or pass --vision-device cpu";

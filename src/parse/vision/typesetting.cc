@@ -4,8 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/tallies.h"
 
 namespace octavo::vision {
 namespace {
@@ -33,8 +34,7 @@ struct Extent {
 Raster ink_of(Raster line) {
   std::vector<uint8_t> rim(line.pixels.begin(), line.pixels.begin() + line.width);
   rim.insert(rim.end(), line.pixels.end() - line.width, line.pixels.end());
-  std::ranges::nth_element(rim, rim.begin() + rim.size() / 2);
-  const int paper = rim[rim.size() / 2];
+  const int paper = median(std::move(rim));
   const auto [darkest, lightest] = std::ranges::minmax(line.pixels);
   const int contrast = paper - darkest > lightest - paper ? darkest - paper : lightest - paper;
   for (uint8_t& level : line.pixels)
@@ -108,8 +108,7 @@ float least_space(const std::vector<bool>& inked, std::span<const Letter> letter
     gaps.push_back(widest_gap(inked, letters[index - 1].x, letters[index + 1].x).length());
   }
   if (gaps.size() < 2) return sure_space_em * em;
-  std::ranges::sort(gaps);
-  return std::clamp(0.8F * gaps[gaps.size() / 2], least_space_em * em, sure_space_em * em);
+  return std::clamp(0.8F * median(std::move(gaps)), least_space_em * em, sure_space_em * em);
 }
 
 // The model drops a space now and then. Digits, stops and ideographs have white of their own.
@@ -125,10 +124,7 @@ bool is_missed_space(const Letter& before, const Letter& after, Extent gap, floa
 Box box_in_scan(const Patch& patch, Extent columns, Extent rows) {
   Box box = no_box;
   for (const int x : {columns.begin, columns.end}) {
-    for (const int y : {rows.begin, rows.end}) {
-      const Point corner = patch.at(x, y);
-      box = unite(box, {corner.x, corner.y, corner.x, corner.y});
-    }
+    for (const int y : {rows.begin, rows.end}) box = extended(box, patch.at(x, y));
   }
   return box;
 }

@@ -1,9 +1,9 @@
 #include "parse/worker/annotations.h"
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
-#include "parse/repair/text_layer.h"
-#include "parse/repair/unicode.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
+#include "parse/basics/unicode.h"
 #include "parse/worker/transform.h"
 
 namespace octavo::parsing {
@@ -112,8 +112,7 @@ void read_annotations(PdfFile& file, pdfium::Page* page, PageContent& content) {
     Annotation* annotation = owned.get();
     Rect rect;
     if (!FPDFAnnot_GetRect(annotation, &rect)) continue;
-    const Box box =
-        clipped(bounds_of(rect, to_shown), {0, 0, content.page.width, content.page.height});
+    const Box box = clipped(bounds_of(rect, to_shown), box_of(content.page));
     const int hidden = FPDF_ANNOT_FLAG_HIDDEN | FPDF_ANNOT_FLAG_NOVIEW;
     if (!exists(box) || area(box) == 0 || (FPDFAnnot_GetFlags(annotation) & hidden) != 0) continue;
 

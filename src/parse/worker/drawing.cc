@@ -7,10 +7,6 @@ using namespace pdfium;
 
 constexpr float max_rule_thickness = 3;  // Points.
 constexpr float max_rule_drift = 0.5F;   // Off the axis, from one end to the other.
-constexpr uint32_t white = 0xFFFFFF;
-
-float thickness(const Box& box) { return std::min(box.x1 - box.x0, box.y1 - box.y0); }
-float length(const Box& box) { return std::max(box.x1 - box.x0, box.y1 - box.y0); }
 
 struct Vertex {
   Point point;
@@ -24,7 +20,7 @@ bool runs_along_an_axis(const Vertex& from, const Vertex& to) {
 }
 
 Box bounds_of(std::span<const Vertex> outline) {
-  Box box = no_bounds;
+  Box box = no_box;
   for (const Vertex& vertex : outline) box = extended(box, vertex.point);
   return box;
 }
@@ -35,7 +31,7 @@ float straight_share(std::span<const Vertex> outline) {
   float straight = 0;
   float all = 0;
   for (size_t i = 1; i < outline.size(); ++i) {
-    const float step = length(bounds_of(outline.subspan(i - 1, 2)));
+    const float step = longer_side(bounds_of(outline.subspan(i - 1, 2)));
     all += step;
     if (runs_along_an_axis(outline[i - 1], outline[i])) straight += step;
   }
@@ -46,7 +42,8 @@ float straight_share(std::span<const Vertex> outline) {
 bool looks_like_a_letter(std::span<const Vertex> outline) {
   if (outline.size() < 20 || outline.size() > 200) return false;
   const Box box = bounds_of(outline);
-  return length(box) > 3 && length(box) < 60 && length(box) < 5 * thickness(box) &&
+  return longer_side(box) > 3 && longer_side(box) < 60 &&
+         longer_side(box) < 5 * shorter_side(box) &&
          std::ranges::count(outline, FPDF_SEGMENT_BEZIERTO, &Vertex::type) >= 6;
 }
 
@@ -61,9 +58,7 @@ class DrawingReader {
     if (placed.type == FPDF_PAGEOBJ_PATH) {
       read_path(placed.object, placed.setting.to_shown);
     } else if (placed.type == FPDF_PAGEOBJ_IMAGE || placed.type == FPDF_PAGEOBJ_SHADING) {
-      Rect rect;
-      FPDFPageObj_GetBounds(placed.object, &rect.left, &rect.bottom, &rect.right, &rect.top);
-      const Box whole = parsing::bounds_of(rect, placed.setting.to_shown);
+      const Box whole = placed.unclipped_bounds();
       const Box box = clipped(whole, clip_);
       if (placed.type == FPDF_PAGEOBJ_IMAGE) note_resolution(placed.object, whole);
       if (is_rule(box)) {  // Some writers draw rules as stretched pixels.
@@ -76,11 +71,11 @@ class DrawingReader {
 
  private:
   static bool is_rule(const Box& box) {
-    return thickness(box) <= max_rule_thickness && length(box) >= 2 * thickness(box);
+    return shorter_side(box) <= max_rule_thickness && longer_side(box) >= 2 * shorter_side(box);
   }
 
   void note_resolution(Object* image, const Box& box) {
-    const float area = length(box) * thickness(box);
+    const float area = longer_side(box) * shorter_side(box);
     if (!(area > largest_image_area_)) return;
     largest_image_area_ = area;
     unsigned columns = 0;
@@ -105,7 +100,7 @@ class DrawingReader {
     pen *= std::sqrt(std::abs(matrix.a * matrix.d - matrix.b * matrix.c));
     load_vertices(path, matrix);
 
-    Box freehand = no_bounds;
+    Box freehand = no_box;
     for (std::span<const Vertex> rest = vertices_; !rest.empty();) {
       const auto end = std::ranges::find(rest.subspan(1), FPDF_SEGMENT_MOVETO, &Vertex::type);
       const std::span<const Vertex> outline{rest.begin(), end};
@@ -128,7 +123,7 @@ class DrawingReader {
 
   bool add_if_straight(std::span<const Vertex> outline, Paint fill, Paint stroke, float pen) {
     const Box box = bounds_of(outline);
-    if (is_rule(box) && length(box) > 4 * max_rule_thickness && stroke.alpha == 0) {
+    if (is_rule(box) && longer_side(box) > 4 * max_rule_thickness && stroke.alpha == 0) {
       add_filled(box, fill);  // Whatever its ends look like: borders are often mitred.
       return true;
     }
@@ -139,8 +134,8 @@ class DrawingReader {
     for (size_t i = 1; i < outline.size(); ++i) {
       if (!runs_along_an_axis(outline[i - 1], outline[i])) continue;
       Box side = bounds_of(outline.subspan(i - 1, 2));
-      if (length(side) <= max_rule_drift) continue;
-      const bool level = side.x1 - side.x0 >= side.y1 - side.y0;
+      if (longer_side(side) <= max_rule_drift) continue;
+      const bool level = width(side) >= height(side);
       (level ? side.y0 : side.x0) -= pen / 2;
       (level ? side.y1 : side.x1) += pen / 2;
       if (pen <= 2 * max_rule_thickness) {
@@ -154,7 +149,7 @@ class DrawingReader {
 
   void add_filled(const Box& whole, Paint fill) {
     const Box box = clipped(whole, clip_);
-    if (is_rule(box) && fill.color != white) {
+    if (is_rule(box) && fill.color != white_paint) {
       add_rule(box);
     } else {
       add_shape(box, Shape::Kind::rectangle, fill.color);
@@ -163,12 +158,12 @@ class DrawingReader {
 
   void add_rule(const Box& whole) {
     const Box box = clipped(whole, clip_);
-    if (exists(box) && length(box) > 0) content_.rules.push_back({box});
+    if (exists(box) && longer_side(box) > 0) content_.rules.push_back({box});
   }
 
   void add_shape(const Box& whole, Shape::Kind kind, uint32_t color = 0) {
     const Box box = clipped(whole, clip_);
-    if (exists(box) && length(box) > 0) content_.shapes.push_back({box, kind, color});
+    if (exists(box) && longer_side(box) > 0) content_.shapes.push_back({box, kind, color});
   }
 
   PageContent& content_;

@@ -60,7 +60,7 @@ class Clipper {
 
  private:
   static Box path_bounds(ClipPath* clip, int path, const Matrix& to_shown) {
-    Box bounds = no_bounds;
+    Box bounds = no_box;
     for (int i = 0, count = FPDFClipPath_CountPathSegments(clip, path); i < count; ++i) {
       Point point;
       FPDFPathSegment_GetPoint(FPDFClipPath_GetPathSegment(clip, path, i), &point.x, &point.y);
@@ -82,10 +82,7 @@ struct Lister {
       objects.push_back({object, type, setting});
       return;
     }
-    if (depth >= max_nesting) {
-      throw Error{Code::limit_exceeded, concat("drawings are nested over ", max_nesting, " deep"),
-                  "raise --max-nesting"};
-    }
+    if (depth >= max_nesting) throw nested_too_deep("drawings are", max_nesting);
     Matrix placement;
     FPDFPageObj_GetMatrix(object, &placement);
     setting.to_shown = chain(placement, setting.to_shown);
@@ -109,6 +106,17 @@ Paint paint_of(Object* object, decltype(FPDFPageObj_GetFillColor) get) {
 }
 
 }  // namespace
+
+Error nested_too_deep(std::string_view subject, int max_nesting) {
+  return {Code::limit_exceeded, concat(subject, " nested over ", max_nesting, " deep"),
+          "raise --max-nesting"};
+}
+
+Box PlacedObject::unclipped_bounds() const {
+  Rect rect;
+  FPDFPageObj_GetBounds(object, &rect.left, &rect.bottom, &rect.right, &rect.top);
+  return bounds_of(rect, setting.to_shown);
+}
 
 std::vector<PlacedObject> list_objects(pdfium::Page* page, const Setting& whole_page,
                                        int max_nesting) {

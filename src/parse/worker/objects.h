@@ -1,8 +1,10 @@
 // The objects that a page draws, with nested drawings opened up.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
+#include "octavo/error.h"
 #include "parse/worker/transform.h"
 
 namespace octavo::parsing {
@@ -20,7 +22,12 @@ struct PlacedObject {
   pdfium::Object* object = nullptr;
   int type = 0;
   Setting setting;
+
+  Box unclipped_bounds() const;
 };
+
+// `subject` has its verb: "tags are".
+Error nested_too_deep(std::string_view subject, int max_nesting);
 
 // In the order drawn. Throws when drawings are nested deeper than `max_nesting`.
 std::vector<PlacedObject> list_objects(pdfium::Page* page, const Setting& whole_page,

@@ -2,10 +2,11 @@
 
 #include "base/error.h"
 #include "base/trace.h"
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/tallies.h"
+#include "parse/basics/unicode.h"
 #include "parse/ocr/ocr.h"
-#include "parse/repair/unicode.h"
 #include "parse/worker/annotations.h"
 #include "parse/worker/drawing.h"
 #include "parse/worker/rendering.h"
@@ -40,8 +41,7 @@ class PageReader {
   }
 
   PageReading read_content() {
-    const Setting whole{shown_from_pdf(page_.get()),
-                        {0, 0, content_.page.width, content_.page.height}};
+    const Setting whole{shown_from_pdf(page_.get()), box_of(content_.page)};
     auto objects = list_objects(page_.get(), whole, options_.limits.max_nesting);
     const DrawingFacts drawing = read_drawing(objects, content_);
     OcrPlan plan{.need = objects.empty() ? Need::none : Need::page};
@@ -107,8 +107,7 @@ class PageReader {
     const float side =
         std::min(max_detection_pixels, 990 * std::sqrt(1.0F * options_.limits.max_megapixels));
     const float scale = std::min(detection_scale, side / std::max(shown.width, shown.height));
-    const View view{
-        {0, 0, shown.width, shown.height}, scale, turns_of_text(content_.glyphs), skew_};
+    const View view{box_of(shown), scale, turns_of_text(content_.glyphs), skew_};
     reading_.image = render_colour(page_.get(), view, options_.limits);
   }
 

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "parse/basics/unicode.h"
 #include "parse/repair/salvage.h"
-#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 namespace {
@@ -58,11 +58,7 @@ struct OutlineReader {
     for (Bookmark* entry = FPDFBookmark_GetFirstChild(document, parent);
          entry != nullptr && seen.insert(entry).second;
          entry = FPDFBookmark_GetNextSibling(document, entry)) {
-      if (level > max_nesting) {
-        throw Error{Code::limit_exceeded,
-                    concat("the outline is nested over ", max_nesting, " deep"),
-                    "raise --max-nesting"};
-      }
+      if (level > max_nesting) throw nested_too_deep("the outline is", max_nesting);
       const auto title = [&](auto... out) { return FPDFBookmark_GetTitle(entry, out...); };
       const int index = FPDFDest_GetDestPageIndex(document, FPDFBookmark_GetDest(document, entry));
       entries.push_back({to_utf8(fetch<char16_t>(title)), level, std::max(index + 1, 0)});

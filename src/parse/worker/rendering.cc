@@ -127,7 +127,7 @@ std::string render_png(pdfium::Page* page, const Box& box, const ParseLimits& li
 
 std::vector<std::string> render_page_pngs(pdfium::Page* page, const octavo::Page& shown,
                                           const PageJob& job, const ParseLimits& limits) {
-  const View view{{0, 0, shown.width, shown.height},
+  const View view{box_of(shown),
                   static_cast<float>(job.image_side_pixels) / std::max(shown.width, shown.height)};
   const std::vector<uint8_t> colors = render(page, view, 3, limits, FPDF_ANNOT);
   std::vector<uint8_t> pixels(colors.size() / 3);

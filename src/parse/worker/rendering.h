@@ -4,7 +4,7 @@
 #include <string>
 
 #include "octavo/parse.h"
-#include "parse/ocr/raster.h"
+#include "parse/basics/raster.h"
 #include "parse/protocol.h"
 #include "parse/worker/transform.h"
 

@@ -1,7 +1,6 @@
 #include "parse/worker/tags.h"
 
-#include "base/error.h"
-#include "parse/repair/unicode.h"
+#include "parse/basics/unicode.h"
 
 namespace octavo::parsing {
 
@@ -16,10 +15,7 @@ PageTags::PageTags(pdfium::Page* page, int max_nesting, std::vector<Tag>& tags)
 }
 
 void PageTags::add(Element* element, int32_t parent, int depth) {
-  if (depth >= max_nesting_) {
-    throw Error{Code::limit_exceeded, concat("tags are nested over ", max_nesting_, " deep"),
-                "raise --max-nesting"};
-  }
+  if (depth >= max_nesting_) throw nested_too_deep("tags are", max_nesting_);
   const auto index = static_cast<int32_t>(tags_.size());
   const auto role = [&](auto... out) { return FPDF_StructElement_GetType(element, out...); };
   tags_.push_back({to_utf8(fetch<char16_t>(role)), parent});

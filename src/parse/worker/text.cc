@@ -3,11 +3,12 @@
 #include <map>
 #include <utility>
 
-#include "parse/layout/characters.h"
-#include "parse/layout/geometry.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
+#include "parse/basics/unicode.h"
 #include "parse/repair/fonts.h"
 #include "parse/repair/mirrors.h"
-#include "parse/repair/unicode.h"
 
 namespace octavo::parsing {
 namespace {
@@ -40,12 +41,6 @@ void start_at(Point origin, Glyph& glyph) {
 bool is_sane(const Box& box) {
   return exists(box) && std::min(box.x0, box.y0) > -max_points &&
          std::max(box.x1, box.y1) < max_points;
-}
-
-bool stands_apart(const Glyph& a, const Glyph& b) {
-  const float gap = std::max(
-      {b.box.x0 - a.box.x1, a.box.x0 - b.box.x1, b.box.y0 - a.box.y1, a.box.y0 - b.box.y1});
-  return gap > 0.15F * b.size;
 }
 
 // PDFium shares a glyph's box among the characters of its /ActualText, though accents take no room.
@@ -122,7 +117,8 @@ class TextReader {
     for (const Run& run : runs_) {
       for (size_t i = run.begin; i < run.end; last = i++) {
         Glyph& glyph = layer_.glyphs.emplace_back(sorted[i]);
-        if (i != last + 1) glyph.space_before = stands_apart(sorted[last], glyph);
+        if (i == last + 1) continue;
+        glyph.space_before = distance_between(sorted[last].box, glyph.box) > 0.15F * glyph.size;
       }
     }
   }

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "parse/repair/coverage.h"
+#include "parse/basics/coverage.h"
 #include "parse/worker/rendering.h"
 
 namespace octavo::parsing {
@@ -13,14 +13,11 @@ namespace {
 using namespace pdfium;
 using Doubtful = std::vector<PlacedObject*>;
 
-constexpr uint32_t white_paint = 0xFFFFFF;
 constexpr size_t max_layers = 16;
 constexpr float max_side_pixels = 990;  // Within the least limit, of one megapixel.
 
 Box shown_bounds(const PlacedObject& placed) {
-  Rect rect;
-  FPDFPageObj_GetBounds(placed.object, &rect.left, &rect.bottom, &rect.right, &rect.top);
-  return clipped(bounds_of(rect, placed.setting.to_shown), placed.setting.clip);
+  return clipped(placed.unclipped_bounds(), placed.setting.clip);
 }
 
 bool differ_in(const Raster& a, const Raster& b, const Box& pixels) {
@@ -38,7 +35,7 @@ Doubtful find_unseen(pdfium::Page* page, Doubtful texts, const ParseLimits& limi
   Box box = no_box;
   for (const PlacedObject* text : texts) box = unite(box, shown_bounds(*text));
   box = grow(box, 2);
-  const View view{box, std::min(1.0F, max_side_pixels / std::max(width(box), height(box)))};
+  const View view{box, std::min(1.0F, max_side_pixels / longer_side(box))};
   const Raster with = render_grey(page, view, limits);
   for (const PlacedObject* text : texts) FPDFPageObj_SetIsActive(text->object, 0);
   const Raster without = render_grey(page, view, limits);
@@ -82,7 +79,7 @@ void clip_unseen_text(pdfium::Page* page, std::span<PlacedObject> objects, const
     // Invisible text has rules of its own, and a space shows nothing in any colour.
     const Box box = shown_bounds(placed);
     if (FPDFTextObj_GetTextRenderMode(placed.object) == FPDF_TEXTRENDERMODE_INVISIBLE ||
-        fill.alpha == 0 || !(std::min(width(box), height(box)) > 0)) {
+        fill.alpha == 0 || !(shorter_side(box) > 0)) {
       continue;
     }
     if (fill.color == white_paint) whites.push_back(&placed);

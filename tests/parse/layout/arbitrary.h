@@ -8,7 +8,7 @@
 #include <set>
 #include <span>
 
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 #include "parse/layout/glyphs.h"
 #include "parse/layout/typesetter.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 #include "parse/layout/layout.h"
 
 namespace octavo::parsing {

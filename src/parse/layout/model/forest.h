@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "parse/layout/labels.h"
+#include "parse/labels.h"
 
 namespace octavo::parsing::model {
 

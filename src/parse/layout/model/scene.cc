@@ -38,9 +38,8 @@ Scene::Scene(const Sheet& sheet, std::span<const RuledColumn> columns,
   for (const SceneBlock& block : blocks) from_top_.push_back(&block);
   std::ranges::stable_sort(from_top_, {}, [](const SceneBlock* block) { return block->box.y0; });
   for (const Shape& shape : sheet.shapes) {
-    const bool blank = shape.kind == Shape::Kind::rectangle && shape.color == 0xFFFFFF;
     const bool roomy = width(shape.box) > 3 * body.size && height(shape.box) > body.size / 2;
-    if (roomy && !blank && area(shape.box) < 0.8F * sheet.width * sheet.height &&
+    if (roomy && !shape.is_blank() && area(shape.box) < 0.8F * sheet.width * sheet.height &&
         grounds_.size() < max_grounds) {
       grounds_.push_back(&shape);
     }

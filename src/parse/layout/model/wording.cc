@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
+#include "parse/basics/strings.h"
 
 namespace octavo::parsing::model {
 namespace {
@@ -53,7 +54,7 @@ void count_word(std::string_view word, bool is_last, Wording& wording) {
   wording.letters += 2 * unspaced;
   wording.words += std::max(1, unspaced / 2);
   wording.digits += digits;
-  wording.has_year |= digits == 4 && (word.find("19") != word.npos || word.find("20") != word.npos);
+  wording.has_year |= digits == 4 && contains_any(word, {"19", "20"});
   if (length >= min_long_word && (is_lower(first) || is_upper(first))) {
     ++wording.long_words;
     wording.capitalised += is_upper(first);
@@ -88,8 +89,7 @@ Wording read_wording(std::string_view text) {
     rest.remove_prefix(std::min(rest.size(), word.size() + 1));
     count_word(word, rest.empty(), wording);
   }
-  wording.has_address = text.find('@') != text.npos || text.find("://") != text.npos ||
-                        text.find("www.") != text.npos;
+  wording.has_address = contains_any(text, {"@", "://", "www."});
   wording.marker = list_marker(text);
   wording.number = section_number(text);
   std::string_view title = text.substr(std::max(wording.marker.bytes, wording.number.bytes));

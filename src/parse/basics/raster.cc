@@ -1,11 +1,11 @@
-#include "parse/ocr/raster.h"
+#include "parse/basics/raster.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
 
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 
 namespace octavo::parsing {
 namespace {
@@ -50,16 +50,12 @@ void for_each_run(const Raster& raster, bool upright, Take take) {
   }
 }
 
-struct Dot {
-  float x, y;
-};
-
 // High when the dots fall into bands at this angle, as the strokes of lines of text do.
-float banding(const std::vector<Dot>& dots, float angle, int reach) {
+float banding(const std::vector<Point>& dots, float angle, int reach) {
   std::vector<float> counts(2 * static_cast<size_t>(reach) + 2);
   const float sine = std::sin(angle);
   const float cosine = std::cos(angle);
-  for (const Dot& dot : dots) {
+  for (const Point& dot : dots) {
     // Shared between two bands, or the pixel grid itself would make level angles win.
     const float across = dot.y * cosine - dot.x * sine + static_cast<float>(reach);
     const auto band = static_cast<size_t>(across);
@@ -81,7 +77,7 @@ struct Slope {
 
 Slope best_slope(const Raster& raster, bool upright) {
   constexpr int max_stroke_pixels = 6;
-  std::vector<Dot> dots;
+  std::vector<Point> dots;
   for_each_run(raster, upright, [&](int row, int begin, int end) {
     if (end - begin > max_stroke_pixels) return;  // Rules and pictures do not vote.
     dots.push_back({static_cast<float>(begin), static_cast<float>(row)});
@@ -155,8 +151,7 @@ Box View::to_pixels(const Box& on_page) const {
   Box pixels = no_box;
   for (const float x : {on_page.x0, on_page.x1}) {
     for (const float y : {on_page.y0, on_page.y1}) {
-      const Dot corner{x * a + y * c + e, x * b + y * d + f};
-      pixels = unite(pixels, {corner.x, corner.y, corner.x, corner.y});
+      pixels = extended(pixels, {x * a + y * c + e, x * b + y * d + f});
     }
   }
   return pixels;
@@ -229,7 +224,7 @@ Lie find_lie(const Raster& raster) {
 std::vector<Box> find_lines(const Raster& raster, float scale) {
   std::vector<Box> lines = join_runs(raster, false, scale);
   for (const Box& line : join_runs(raster, true, scale)) {
-    lines.push_back({line.y0, line.x0, line.y1, line.x1});
+    lines.push_back(transposed(line));
   }
   return lines;
 }

@@ -1,11 +1,11 @@
-#include "parse/repair/unicode.h"
+#include "parse/basics/unicode.h"
 
 #include <unicode/ubidi.h>
 #include <unicode/unistr.h>
 
 #include <algorithm>
 
-#include "parse/layout/characters.h"
+#include "parse/basics/characters.h"
 
 namespace octavo::parsing {
 namespace {

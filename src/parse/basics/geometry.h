@@ -1,9 +1,8 @@
-// Arithmetic on boxes, and the two tallies that layout takes its typical values from.
+// Arithmetic on points, boxes and sizes.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "octavo/document.h"
 
@@ -12,8 +11,21 @@ namespace octavo::parsing {
 inline constexpr float far_away = 1e9F;  // Beyond any page, yet safe to add and subtract.
 inline constexpr Box no_box{far_away, far_away, -far_away, -far_away};  // Neutral in unite().
 
+struct Point {
+  float x = 0;
+  float y = 0;
+
+  Point operator+(Point other) const { return {x + other.x, y + other.y}; }
+  Point operator-(Point other) const { return {x - other.x, y - other.y}; }
+  Point operator*(float factor) const { return {x * factor, y * factor}; }
+};
+
+inline Box box_of(const Page& page) { return {0, 0, page.width, page.height}; }
+
 inline float width(const Box& box) { return box.x1 - box.x0; }
 inline float height(const Box& box) { return box.y1 - box.y0; }
+inline float shorter_side(const Box& box) { return std::min(width(box), height(box)); }
+inline float longer_side(const Box& box) { return std::max(width(box), height(box)); }
 inline float area(const Box& box) { return width(box) * height(box); }
 inline float middle_x(const Box& box) { return (box.x0 + box.x1) / 2; }
 inline float middle_y(const Box& box) { return (box.y0 + box.y1) / 2; }
@@ -21,6 +33,18 @@ inline float middle_y(const Box& box) { return (box.y0 + box.y1) / 2; }
 inline Box unite(const Box& a, const Box& b) {
   return {std::min(a.x0, b.x0), std::min(a.y0, b.y0), std::max(a.x1, b.x1), std::max(a.y1, b.y1)};
 }
+
+inline Box extended(const Box& box, Point p) { return unite(box, {p.x, p.y, p.x, p.y}); }
+
+inline Box clipped(const Box& box, const Box& clip) {
+  return {std::max(box.x0, clip.x0), std::max(box.y0, clip.y0), std::min(box.x1, clip.x1),
+          std::min(box.y1, clip.y1)};
+}
+
+// False for what clipping has emptied, and for coordinates that are not numbers.
+inline bool exists(const Box& box) { return box.x0 <= box.x1 && box.y0 <= box.y1; }
+
+inline Box transposed(const Box& box) { return {box.y0, box.x0, box.y1, box.x1}; }
 
 inline Box grow(const Box& box, float margin) {
   return {box.x0 - margin, box.y0 - margin, box.x1 + margin, box.y1 + margin};
@@ -34,6 +58,13 @@ inline float overlap_y(const Box& a, const Box& b) {
   return std::min(a.y1, b.y1) - std::max(a.y0, b.y0);
 }
 
+// The wider of the gaps across and down. Negative for boxes that overlap.
+inline float distance_between(const Box& a, const Box& b) {
+  return -std::min(overlap_x(a, b), overlap_y(a, b));
+}
+
+inline bool encloses(const Box& outer, const Box& inner) { return unite(outer, inner) == outer; }
+
 inline bool holds_middle(const Box& outer, const Box& inner) {
   const float x = middle_x(inner);
   const float y = middle_y(inner);
@@ -44,40 +75,6 @@ inline bool holds_middle(const Box& outer, const Box& inner) {
 inline bool within(float a, float b, float share) {
   return std::abs(a - b) <= share * std::max(a, b);
 }
-
-// The value with more than half of the weight, if there is one, in constant space (Boyer and
-// Moore's vote). Otherwise some value that was added.
-template <class Value>
-class Majority {
- public:
-  void add(const Value& value, float weight = 1) {
-    lead_ += value == value_ ? weight : -weight;
-    if (lead_ < 0) {
-      value_ = value;
-      lead_ = -lead_;
-    }
-  }
-  const Value& value() const { return value_; }
-
- private:
-  Value value_{};
-  float lead_ = 0;
-};
-
-// The value with the most weight; the least such value in a tie.
-template <class Value>
-class Mode {
- public:
-  void add(const Value& value, float weight = 1) { weights_[value] += weight; }
-  Value value_or(const Value& fallback) const {
-    const auto best =
-        std::ranges::max_element(weights_, {}, [](auto& tally) { return tally.second; });
-    return best == weights_.end() ? fallback : best->first;
-  }
-
- private:
-  std::map<Value, float> weights_;
-};
 
 // A type size to the quarter point, so that sizes which print alike compare equal.
 inline float rounded_size(float size) { return std::max(0.25F, std::floor(size * 4 + 0.5F) / 4); }

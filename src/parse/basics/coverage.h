@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "parse/layout/geometry.h"
+#include "parse/basics/geometry.h"
 
 namespace octavo::parsing {
 
