@@ -47,10 +47,6 @@ add_subdirectory(tables)
 add_subdirectory(vision)
 
 if(OCTAVO_TESTS OR OCTAVO_BENCHMARKS)
-  add_executable(parse_corpus EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/parse_corpus.cc)
-  target_include_directories(parse_corpus PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(parse_corpus PRIVATE octavo::parse octavo::base)
-
   add_executable(read_lines EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/training/layout/read_lines.cc)
   target_include_directories(read_lines PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(read_lines PRIVATE octavo::parse octavo::base)

@@ -21,7 +21,6 @@ class Lines:
 
     features: NDArray[np.float32]
     label: NDArray[np.str_]
-    role: NDArray[np.str_]
     begins: NDArray[np.bool_]
     found_kind: NDArray[np.str_]  # Of the block that the parser put it in.
     found_begins: NDArray[np.bool_]
@@ -51,9 +50,9 @@ def read(program: Path, pdfs: Sequence[Path], tier: str = "rules") -> Lines:
         features = np.fromfile(out.with_suffix(".f32"), np.float32).reshape(-1, len(names))
 
     opened, truth = -1, None
-    kept, blocks, true_keys, found_keys, kinds = [], [], [], [], []
+    kept, true_labels, true_keys, found_keys, kinds = [], [], [], [], []
     for index, record in enumerate(records):
-        file, page, x0, y0, x1, y1, found, kind, _ = record.split(b"\t", 8)
+        file, page, x0, y0, x1, y1, found, kind = record.split(b"\t")
         if truth is None or int(file) != opened:
             opened = int(file)
             truth = labels.load(pdfs[opened].with_suffix(".json"))
@@ -61,14 +60,13 @@ def read(program: Path, pdfs: Sequence[Path], tier: str = "rules") -> Lines:
         if block is None:
             continue
         kept.append(index)
-        blocks.append(truth.blocks[block])
+        true_labels.append(truth.blocks[block].kind)
         true_keys.append((file, page, block))
         found_keys.append((file, page, found))
         kinds.append(kind.decode())
     return Lines(
         features=features[kept],
-        label=np.array([block.kind for block in blocks]),
-        role=np.array([block.role for block in blocks]),
+        label=np.array(true_labels),
         begins=_differs_from_previous(true_keys),
         found_kind=np.array(kinds),
         found_begins=_differs_from_previous(found_keys),

@@ -2,7 +2,7 @@
 //
 // Reads each page as if it were a file of its own. OUT.f32 gets a row of features for each line.
 // OUT.tsv gets the features' names, and then for each line: its file and page, counted from 0, its
-// box, the number and kind of the block that the tier puts it in, and its text.
+// box, and the number and kind of the block that the tier puts it in.
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -51,7 +51,7 @@ void write_lines(const fs::path& pdf, size_t file_index, bool by_model, File& ro
     for (size_t index = 0; index < sample.boxes.size(); ++index) {
       const Box& box = sample.boxes[index];
       text += concat(file_index, '\t', page, '\t', box.x0, '\t', box.y0, '\t', box.x1, '\t', box.y1,
-                     '\t', holder_of(box, blocks), '\t', sample.texts[index], '\n');
+                     '\t', holder_of(box, blocks), '\n');
     }
     lines.write(text);
   });

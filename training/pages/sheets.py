@@ -10,8 +10,6 @@ from .model import Drawing, Node, Panel, Row, Run, Space, Wide, height_of
 from .prose import capitalised
 from .writer import Writer
 
-GENRES = ("slides", "brochure", "form", "invoice", "letter")
-
 
 class Sheets:
     def __init__(self, writer: Writer) -> None:

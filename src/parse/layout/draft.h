@@ -41,7 +41,6 @@ struct Draft {
   float text_indent = 0;  // Likewise to a list item's text, after its marker.
   int stated_level = 0;   // A heading's level in the tags or the outline.
   Edge edge = Edge::none;
-  bool centred = false;
   bool underlined = false;  // Its one line, from end to end.
   bool first_line_indented = false;
   bool last_line_full = false;

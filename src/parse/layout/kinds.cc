@@ -75,7 +75,6 @@ void measure(const Sheet& sheet, const Column& column, std::span<const Line> lin
   draft.line_count = static_cast<int>(lines.size());
   draft.indent = column.lead(first);
   draft.text_indent = draft.indent + first.first_word_width + first.first_gap;
-  draft.centred = column.is_centred(first) || (lines.size() > 1 && column.is_centred(last));
   const float rest_indent = lines.size() > 1 ? column.lead(lines[1]) : 0;
   draft.first_line_indented = draft.indent - rest_indent > 0.6F * first.style.size;
   draft.last_line_full = column.trail(last) < std::max(2 * last.style.size, width(last.box) / 6) &&

@@ -101,7 +101,6 @@ Sample take_sample(const Scene& scene, const Features& features) {
   Sample sample{.features = features};
   for (const SceneLine& entry : scene.lines) {
     sample.boxes.push_back(scene.sheet.to_page(entry.line->box));
-    sample.texts.push_back(entry.line->text);
   }
   return sample;
 }

@@ -1,7 +1,6 @@
 // Where blocks begin and what they are, by the trained forests.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "parse/layout/model/features.h"
@@ -14,7 +13,6 @@ std::vector<Verdict> judge_lines(const Scene& scene, const Features& features);
 // What the model is given of a page, for training.
 struct Sample {
   std::vector<Box> boxes;  // Of the lines, on the page.
-  std::vector<std::string> texts;
   Features features;
 };
 
