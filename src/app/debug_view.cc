@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "app/serve/json.h"
-#include "base/base64.h"
 #include "base/error.h"
 #include "embedded/viewer_css.h"
 #include "embedded/viewer_html.h"
 #include "embedded/viewer_js.h"
 #include "octavo/parse.h"
+#include "parse/render/images.h"
 
 namespace octavo::app {
 namespace {
@@ -21,7 +21,7 @@ std::string box_as_json(const Box& box) {
 }
 
 std::string inspected_page_json(int number, const parsing::InspectedPage& page) {
-  const std::string image = '"' + (page.image.empty() ? "" : png_url(page.image)) + '"';
+  const std::string image = '"' + (page.image.empty() ? "" : parsing::png_url(page.image)) + '"';
   std::vector<std::string> lines;
   lines.reserve(page.lines.size());
   for (const Box& line : page.lines) lines.push_back(box_as_json(line));

@@ -1,6 +1,7 @@
 octavo_need(OCTAVO_JSON nlohmann/json.hpp nlohmann-json3-dev)
 octavo_need(OCTAVO_ICU unicode/uchar.h libicu-dev icuuc)
 octavo_need(OCTAVO_PNG png.h libpng-dev png)
+octavo_need(OCTAVO_YAML yaml-cpp/yaml.h libyaml-cpp-dev yaml-cpp)
 octavo_need(OCTAVO_ZLIB zlib.h zlib1g-dev z)
 
 octavo_library(parse
@@ -17,7 +18,7 @@ octavo_library(parse
   render/markup.cc
   turns.cc
 )
-target_link_libraries(octavo_parse PRIVATE octavo::models octavo::base)
+target_link_libraries(octavo_parse PRIVATE octavo::models octavo::base ${OCTAVO_YAML})
 
 octavo_library(raster basics/raster.cc)
 

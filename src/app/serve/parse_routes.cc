@@ -5,8 +5,8 @@
 
 #include "app/serve/documents.h"
 #include "app/serve/json.h"
-#include "base/base64.h"
 #include "base/trace.h"
+#include "parse/render/images.h"
 
 namespace octavo::serving {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::string_view html_type = "text/html";
 // The server keeps no files, so a figure's path is the figure itself.
 void embed_images(Document& document) {
   for (Block& block : document.blocks) {
-    if (!block.image.empty()) block.image_path = png_url(block.image);
+    if (!block.image.empty()) block.image_path = parsing::png_url(block.image);
   }
 }
 

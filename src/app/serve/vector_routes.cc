@@ -4,11 +4,11 @@
 
 #include "app/serve/documents.h"
 #include "app/serve/json.h"
-#include "base/base64.h"
 #include "base/process.h"
 #include "ingest/fingerprint.h"
 #include "ingest/npy.h"
 #include "ingest/prepare.h"
+#include "parse/render/images.h"
 
 namespace octavo::serving {
 namespace {
@@ -64,9 +64,7 @@ void refuse_other_model(const std::string& asked, const std::string& ours) {
 }
 
 std::string base64_json(std::span<const float> vector) {
-  std::string json = "\"";
-  append_base64(json, ingestion::bytes_of(vector));
-  return json + '"';
+  return concat('"', parsing::to_base64(ingestion::bytes_of(vector)), '"');
 }
 
 Response embeddings(Service& service, const Request& request) {

@@ -1,9 +1,9 @@
 // The document as one HTML page that needs no other file and runs no script.
 #include <algorithm>
 
-#include "base/base64.h"
 #include "base/error.h"
 #include "octavo/parse.h"
+#include "parse/render/images.h"
 #include "parse/render/markup.h"
 
 namespace octavo {

@@ -1,8 +1,19 @@
+#include "parse/render/images.h"
+
+#include <yaml-cpp/binary.h>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "octavo/parse.h"
 
 namespace octavo {
+
+// yaml-cpp is linked for the vision models' settings. OpenSSL is loaded only for a download.
+std::string parsing::to_base64(std::string_view bytes) {
+  return YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::string parsing::png_url(std::string_view png) { return concat(png_url_start, to_base64(png)); }
 
 void save_images(Document& document, const fs::path& folder, const fs::path& link_folder) {
   int page = 0;

@@ -1,12 +1,12 @@
 // The document as CommonMark with pipe tables. No character of a PDF's text becomes markup.
 #include <algorithm>
 
-#include "base/base64.h"
 #include "base/error.h"
 #include "octavo/parse.h"
 #include "parse/basics/cells.h"
 #include "parse/basics/strings.h"
 #include "parse/inspection.h"
+#include "parse/render/images.h"
 #include "parse/render/markup.h"
 
 namespace octavo {

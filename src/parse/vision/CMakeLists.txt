@@ -1,5 +1,3 @@
-octavo_need(OCTAVO_YAML yaml-cpp/yaml.h libyaml-cpp-dev yaml-cpp)
-
 octavo_library(vision
   configuration.cc
   image.cc
