@@ -7,9 +7,7 @@
 
 #include "common.h"
 #include "parse/options.h"
-#include "parse/vision/models.h"
-#include "parse/vision/region_detector.h"
-#include "parse/vision/text_reader.h"
+#include "vision_probes.h"
 
 namespace octavo::bindings {
 namespace {
@@ -47,44 +45,6 @@ void set_image(Document& document, size_t index, const nb::bytes& image) {
   document.blocks.at(index).image.assign(image.c_str(), image.size());
 }
 
-// These let tests hold the models' raw results against the publisher's arithmetic.
-
-parsing::Raster raster_of(const nb::bytes& levels, int width) {
-  const auto* const first = static_cast<const uint8_t*>(levels.data());
-  return {width, static_cast<int>(levels.size() / width), {first, first + levels.size()}};
-}
-
-nb::list detect_regions(const nb::list& channels, int width, const OptionTexts& texts) {
-  parsing::PageImage image;
-  for (const nb::handle channel : channels) {
-    image.channels.push_back(raster_of(nb::cast<nb::bytes>(channel), width));
-  }
-  const std::array<const parsing::PageImage*, 1> batch{&image};
-  const auto found = vision::load_models(options_from(texts, 1), {}).regions->detect(batch, {});
-  nb::list rows;
-  for (const auto& [label, score, box, order, precedence] : found[0]) {
-    rows.append(nb::make_tuple(label, score, box.x0, box.y0, box.x1, box.y1));
-  }
-  return rows;
-}
-
-nb::list read_lines(const nb::bytes& levels, int width, const OptionTexts& texts) {
-  const vision::Models models = vision::load_models(options_from(texts, 1), {});
-  const parsing::Raster image = raster_of(levels, width);
-  const std::vector<vision::Patch> patches = models.line_finder->find(image, 1, {});
-  const auto letters = models.line_reader->read(image, patches, {});
-  nb::list lines;
-  for (size_t index = 0; index < patches.size(); ++index) {
-    const auto& [origin, across, down] = patches[index];
-    nb::list read;
-    for (const vision::Letter& letter : letters[index]) {
-      read.append(nb::make_tuple(uint32_t{letter.code}, letter.probability));
-    }
-    lines.append(nb::make_tuple(origin.x, origin.y, across.x, across.y, down.x, down.y, read));
-  }
-  return lines;
-}
-
 template <auto Render>
 nb::str render(const Document& document, bool page_markers) {
   return lenient_str(Render(document, {.page_markers = page_markers}));
@@ -107,7 +67,11 @@ NB_MODULE(parse, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("save_images", save_images);
   module.def("parse_path", parse_path);
   module.def("parse_bytes", parse_data);
-  module.def("detect_regions", detect_regions);
-  module.def("read_lines", read_lines);
+  module.def("detect_regions", [](const nb::list& channels, int width, const OptionTexts& texts) {
+    return detect_regions(channels, width, options_from(texts, 1));
+  });
+  module.def("read_lines", [](const nb::bytes& levels, int width, const OptionTexts& texts) {
+    return read_lines(levels, width, options_from(texts, 1));
+  });
   module.def("from_json", document_from_json);
 }

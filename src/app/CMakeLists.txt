@@ -45,5 +45,6 @@ octavo_embed(octavo document_schema ${PROJECT_SOURCE_DIR}/docs/document.schema.j
 foreach(part css html js)
   octavo_embed(octavo viewer_${part} ${PROJECT_SOURCE_DIR}/src/debug/page/viewer.${part})
 endforeach()
+octavo_embed(octavo server_js ${PROJECT_SOURCE_DIR}/src/debug/page/server.js)
 octavo_unity(octavo)
 octavo_runtime(octavo)

@@ -4,6 +4,7 @@
 
 #include "app/serve/json.h"
 #include "base/error.h"
+#include "embedded/server_js.h"
 #include "embedded/viewer_css.h"
 #include "embedded/viewer_html.h"
 #include "embedded/viewer_js.h"
@@ -83,6 +84,8 @@ std::string debug_page(std::string_view data, std::string_view nonce) {
       page += embedded::viewer_css;
     } else if (skip("/*JS*/")) {
       page += embedded::viewer_js;
+    } else if (skip("/*SERVER*/")) {
+      page += embedded::server_js;
     } else if (skip("/*DATA*/")) {
       append_script_json(page, data);
     } else if (!nonce.empty() && skip("<script")) {

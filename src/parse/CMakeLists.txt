@@ -25,6 +25,7 @@ octavo_library(raster basics/raster.cc)
 # The worker's stages that need no PDFium, apart so that tests can call them.
 octavo_library(parse_text
   basics/unicode.cc
+  ocr/ink.cc
   ocr/language.cc
   ocr/merge.cc
   ocr/ocr.cc

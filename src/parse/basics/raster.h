@@ -1,11 +1,11 @@
-// Images of a page, and what can be told from them without reading.
+// Images of a page, and how they lie on it.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <vector>
 
-#include "parse/content.h"
+#include "octavo/document.h"
 
 namespace octavo::parsing {
 
@@ -51,23 +51,5 @@ struct PageImage {
   View view;
   std::vector<Raster> channels;  // Red, green and blue; or none.
 };
-
-// What the dark pixels are like.
-struct Ink {
-  int strokes = 0;         // Level runs no longer than a letter is wide.
-  float stroke_share = 0;  // Of all ink, in such runs.
-  float page_share = 0;    // Of all pixels.
-};
-Ink measure_ink(const Raster& raster, float scale);
-
-// How the lines of text lie: `turns` is 0 or 1, since up and down look alike here.
-struct Lie {
-  int turns = 0;
-  float skew = 0;
-};
-Lie find_lie(const Raster& raster);
-
-// Long thin lines, in pixels.
-std::vector<Box> find_lines(const Raster& raster, float scale);
 
 }  // namespace octavo::parsing

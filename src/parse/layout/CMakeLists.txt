@@ -1,6 +1,41 @@
 target_sources(octavo_parse PRIVATE
-  assemble.cc bidi.cc figures.cc furniture.cc glyphs.cc headings.cc hyphens.cc joins.cc kinds.cc
-  layout.cc levels.cc lines.cc lists.cc outline.cc paragraphs.cc patterns.cc runs.cc sheet.cc
-  spaces.cc stamps.cc formulas.cc latex.cc latex_symbols.cc reasons.cc text.cc zones.cc regions.cc
-  model/features.cc model/judge.cc model/scene.cc model/sieve.cc model/weights.cc model/wording.cc)
+  assemble.cc
+  bidi.cc
+  captions.cc
+  column.cc
+  figures.cc
+  formulas.cc
+  furniture.cc
+  glyphs.cc
+  headings.cc
+  hyphens.cc
+  joins.cc
+  kinds.cc
+  latex.cc
+  latex_symbols.cc
+  layout.cc
+  levels.cc
+  line_numbers.cc
+  lines.cc
+  lists.cc
+  model/features.cc
+  model/judge.cc
+  model/scene.cc
+  model/sieve.cc
+  model/weights.cc
+  model/wording.cc
+  outline.cc
+  paragraphs.cc
+  patterns.cc
+  reasons.cc
+  regions.cc
+  runs.cc
+  sheet.cc
+  spaces.cc
+  stamps.cc
+  styles.cc
+  tags.cc
+  text.cc
+  zones.cc
+)
 target_link_libraries(octavo_parse PRIVATE ${OCTAVO_ICU})

@@ -23,9 +23,6 @@ struct Style {
   auto operator<=>(const Style&) const = default;
 };
 
-// Points for how far `style` stands out from `text`, the type that it is read against.
-float prominence(const Style& style, const Style& text);
-
 // A row that stands apart above or below everything else on its page.
 enum class Edge : uint8_t { none, top, bottom };
 

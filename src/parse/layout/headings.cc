@@ -4,13 +4,12 @@
 #include "parse/basics/strings.h"
 #include "parse/layout/patterns.h"
 #include "parse/layout/stages.h"
+#include "parse/layout/styles.h"
 
 namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_heading_bytes = 220;
-constexpr float larger_share = 1.12F;
-constexpr float much_larger_share = 1.35F;
 
 struct Wording {
   int letters = 0;
@@ -180,20 +179,6 @@ const char* why_no_heading(float wording, float placing, float unstated) {
 }
 
 }  // namespace
-
-float prominence(const Style& style, const Style& text) {
-  const float ratio = style.size / std::max(text.size, 1.0F);
-  float points = ratio >= much_larger_share ? 4 : ratio >= larger_share ? 3 : ratio > 1.04F ? 1 : 0;
-  if (ratio < 0.93F) points -= ratio < 0.8F ? 3 : 1;
-  if (style.bold && !text.bold) {
-    points += 3;
-  } else if ((style.italic && !text.italic) || style.font != text.font) {
-    points += 1;
-  }
-  if (style.capitals && !text.capitals) points += 2;
-  if (style.color != text.color) points += 1;
-  return points;
-}
 
 void mark_headings(std::span<Draft> drafts, const Style& body) {
   const bool stated =

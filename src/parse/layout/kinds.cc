@@ -5,6 +5,8 @@
 #include "parse/basics/tallies.h"
 #include "parse/layout/formulas.h"
 #include "parse/layout/patterns.h"
+#include "parse/layout/styles.h"
+#include "parse/layout/tags.h"
 #include "parse/layout/text.h"
 
 namespace octavo::parsing {
@@ -142,17 +144,6 @@ std::optional<int> listed_page(const Draft& draft) {
 }
 
 }  // namespace
-
-Style common_style(std::span<const Line> lines) {
-  Style style = std::ranges::max_element(lines, {}, &Line::length)->style;
-  for (const Line& line : lines) {
-    if (line.prose_length == 0) continue;
-    style.bold &= line.style.bold;
-    style.italic &= line.style.italic;
-    style.capitals &= line.style.capitals;
-  }
-  return style;
-}
 
 Draft make_draft(const Sheet& sheet, const Column& column, const Paragraph& paragraph) {
   Draft draft;

@@ -7,8 +7,6 @@
 
 namespace octavo::parsing {
 
-Style common_style(std::span<const Line> lines);
-
 Draft make_draft(const Sheet& sheet, const Column& column, const Paragraph& paragraph);
 
 // `drafts` are those of `sheet`, in reading order.

@@ -4,6 +4,7 @@
 #include "parse/layout/figures.h"
 #include "parse/layout/glyphs.h"
 #include "parse/layout/kinds.h"
+#include "parse/layout/line_numbers.h"
 #include "parse/layout/model/judge.h"
 #include "parse/layout/regions.h"
 #include "parse/layout/spaces.h"

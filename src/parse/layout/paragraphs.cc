@@ -2,20 +2,16 @@
 
 #include "parse/basics/characters.h"
 #include "parse/basics/strings.h"
-#include "parse/basics/tallies.h"
-#include "parse/layout/formulas.h"
 #include "parse/layout/patterns.h"
+#include "parse/layout/tags.h"
 
 namespace octavo::parsing {
 namespace {
 
 using Setting = Paragraph::Setting;
 
-constexpr float default_leading_em = 1.25F;
-constexpr float max_leading_em = 2.6F;  // Double spacing.
 constexpr float paragraph_gap_em = 0.25F;
 constexpr float min_indent_em = 0.6F;
-constexpr int max_tag_depth = 8;
 constexpr size_t max_field_name_bytes = 24;
 
 bool is_formula(const Column& column, const Line& line) {
@@ -233,61 +229,6 @@ class Continuation {
 
 }  // namespace
 
-Column make_column(const Sheet& sheet, std::vector<Run> runs) {
-  Column column{make_lines(sheet, std::move(runs)), far_away, -far_away};
-  Mode<int> ends;
-  for (Line& line : column.lines) {
-    if (line.math_length > 0 && !line.reordered) mark_inline_formulas(sheet, line);
-    line.bulleted =
-        sheet.has_dot_before(line.box, line.baseline, line.style.size, line.right_to_left);
-    column.left = std::min(column.left, line.box.x0);
-    column.right = std::max(column.right, line.box.x1);
-    ends.add(static_cast<int>(line.box.x1));
-  }
-  // Justified text has its own edge, which a long address or formula may overrun.
-  const float justified = ends.value_or(0) + 1;
-  const auto ends_there = [&](const Line& line) { return std::abs(line.box.x1 - justified) < 2; };
-  const auto ends_past = [&](const Line& line) { return line.box.x1 >= justified + 2; };
-  const auto count = std::ranges::count_if(column.lines, ends_there);
-  if (count >= 3 && count > 2 * std::ranges::count_if(column.lines, ends_past)) {
-    column.right = justified;
-  }
-  return column;
-}
-
-Leading::Leading(std::span<const Column> columns) {
-  std::map<float, std::vector<float>> steps;
-  for (const Column& column : columns) {
-    for (size_t index = 1; index < column.lines.size(); ++index) {
-      const Line& above = column.lines[index - 1];
-      const Line& line = column.lines[index];
-      const float em = line.style.size;
-      const float step = line.baseline - above.baseline;
-      const bool wrapped = column.trail(above) < line.first_word_width + 4 * em &&
-                           !ends_sentence(above.text) && !list_marker(line.text);
-      if (above.style.size == em && wrapped && step > 0.8F * em && step < max_leading_em * em) {
-        steps[em].push_back(step);
-      }
-    }
-  }
-  size_t most = 1;
-  usual_em_ = default_leading_em;
-  for (auto& [size, found] : steps) {
-    const auto typical = found.begin() + (found.size() - 1) / 2;
-    std::ranges::nth_element(found, typical);
-    if (found.size() > 1 || *typical < 1.6F * size) by_size_[size] = *typical;
-    if (found.size() > most) {
-      most = found.size();
-      usual_em_ = *typical / size;
-    }
-  }
-}
-
-float Leading::at_size(float size) const {
-  const auto found = by_size_.find(size);
-  return found != by_size_.end() ? found->second : std::clamp(usual_em_, 1.2F, 1.5F) * size;
-}
-
 std::vector<Paragraph> find_paragraphs(const Sheet& sheet, const Column& column,
                                        const Leading& leading, std::span<const float> stops) {
   const std::vector<Setting> settings = find_settings(column);
@@ -307,21 +248,6 @@ std::vector<Paragraph> find_paragraphs(const Sheet& sheet, const Column& column,
     if (settings[index] == Setting::text) paragraph.setting = Setting::text;
   }
   return paragraphs;
-}
-
-TaggedAs tagged_as(const Sheet& sheet, const Line& line) {
-  TaggedAs tagged;
-  int32_t index = line.tag;
-  for (int depth = 0; index >= 0 && depth < max_tag_depth; ++depth) {
-    const Tag& tag = sheet.content->tags[index];
-    const std::string& role = tag.role;
-    if (role == "Artifact") return {.artifact = true};
-    const bool ranked = role.size() == 2 && role[0] == 'H' && role[1] >= '1' && role[1] <= '6';
-    if (ranked) return {index, role[1] - '0'};
-    if (tagged.block < 0 && (role == "P" || role == "LI")) tagged.block = index;
-    index = tag.parent;
-  }
-  return tagged;
 }
 
 }  // namespace octavo::parsing

@@ -1,44 +1,12 @@
 // Paragraphs: where one block ends and the next begins among the lines of a column.
 #pragma once
 
-#include <map>
 #include <span>
 #include <vector>
 
-#include "parse/layout/lines.h"
-#include "parse/layout/zones.h"
+#include "parse/layout/column.h"
 
 namespace octavo::parsing {
-
-struct Column {
-  std::vector<Line> lines;  // From the top.
-  float left = 0;
-  float right = 0;
-
-  // From the edge at which a line's reading starts, and to the edge at which it ends.
-  float lead(const Line& line) const {
-    return line.right_to_left ? right - line.box.x1 : line.box.x0 - left;
-  }
-  float trail(const Line& line) const {
-    return line.right_to_left ? line.box.x0 - left : right - line.box.x1;
-  }
-  bool is_centred(const Line& line) const {
-    return lead(line) > line.style.size && std::abs(lead(line) - trail(line)) < line.style.size;
-  }
-};
-
-Column make_column(const Sheet& sheet, std::vector<Run> runs);
-
-// The usual distance between the baselines of a paragraph, for each type size on a sheet.
-class Leading {
- public:
-  explicit Leading(std::span<const Column> columns);
-  float at_size(float size) const;
-
- private:
-  std::map<float, float> by_size_;
-  float usual_em_;
-};
 
 struct Paragraph {
   enum class Setting : uint8_t { text, code, formula };
@@ -49,13 +17,5 @@ struct Paragraph {
 // Every line is in exactly one. `stops` are the heights of what interrupts the column, in order.
 std::vector<Paragraph> find_paragraphs(const Sheet& sheet, const Column& column,
                                        const Leading& leading, std::span<const float> stops);
-
-// What the structure tree of a tagged PDF says of a line.
-struct TaggedAs {
-  int32_t block = -1;  // The tag of its paragraph, heading or list item.
-  int heading_level = 0;
-  bool artifact = false;
-};
-TaggedAs tagged_as(const Sheet& sheet, const Line& line);
 
 }  // namespace octavo::parsing

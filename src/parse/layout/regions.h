@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "parse/layout/paragraphs.h"
+#include "parse/layout/column.h"
+#include "parse/layout/zones.h"
 
 namespace octavo::parsing {
 

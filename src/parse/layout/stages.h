@@ -13,9 +13,6 @@ namespace octavo::parsing {
 
 inline constexpr int max_heading_level = 6;
 
-// How the running text is set.
-Style body_style(std::span<const Draft> drafts);
-
 // Running heads, page numbers and watermarks.
 void mark_furniture(std::span<Draft> drafts, std::span<const Page> pages, const Style& body);
 
@@ -34,6 +31,9 @@ void nest_lists(std::span<Draft> drafts);
 
 // Removes the line-end hyphens that are no part of their word.
 void settle_hyphens(std::span<Draft> drafts);
+
+// Ties each caption to its table or figure.
+void tie_captions(std::span<Draft> drafts);
 
 // Why the draft has its kind and level, for people.
 std::string explain(const Draft& draft, const Style& body);

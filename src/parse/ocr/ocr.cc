@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "parse/basics/characters.h"
 #include "parse/basics/geometry.h"
+#include "parse/ocr/ink.h"
 #include "parse/ocr/language.h"
 #include "parse/ocr/merge.h"
 #include "parse/ocr/tesseract.h"

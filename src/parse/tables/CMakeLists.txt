@@ -1,3 +1,23 @@
 target_sources(octavo_parse PRIVATE
-  aligned.cc cells.cc census.cc columns.cc continued.cc drawing_order.cc grid.cc header.cc
-  lookalikes.cc phrases.cc row_splitter.cc rows.cc ruled.cc rulings.cc survey.cc tables.cc verdict.cc)
+  aligned.cc
+  borders.cc
+  cells.cc
+  census.cc
+  columns.cc
+  continued.cc
+  drawing_order.cc
+  grid.cc
+  header.cc
+  inset.cc
+  lookalikes.cc
+  phrases.cc
+  recut.cc
+  row_splitter.cc
+  rows.cc
+  ruled.cc
+  rulings.cc
+  survey.cc
+  tables.cc
+  verdict.cc
+  widen.cc
+)

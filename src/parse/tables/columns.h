@@ -1,4 +1,4 @@
-// The columns of a table, from the rulings and the white that run down it.
+// The columns of a table, and which of them each phrase stands in.
 #pragma once
 
 #include <span>
@@ -15,15 +15,6 @@ struct Column {
   float text_x1 = 0;
   float walled_share = 0;  // Of the table's lines, those with a ruling at this column's left.
 };
-
-// A strip of white that parts phrases. A few, such as headings over several columns, may cross it.
-struct Gutter {
-  float x = 0;  // Its middle.
-  float breadth = 0;
-};
-
-// From the left.
-std::vector<Gutter> find_gutters(std::span<const TextLine> lines);
 
 // Also tells each phrase its columns, and cuts those that are really the neighbours of two.
 std::vector<Column> find_columns(const Sheet& sheet, const Box& box, const Rulings& rulings,

@@ -1,8 +1,10 @@
 #include "parse/tables/grid.h"
 
+#include "parse/tables/borders.h"
 #include "parse/tables/cells.h"
 #include "parse/tables/header.h"
 #include "parse/tables/rows.h"
+#include "parse/tables/widen.h"
 
 namespace octavo::parsing::tables {
 namespace {

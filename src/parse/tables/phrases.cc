@@ -3,6 +3,7 @@
 #include "parse/basics/characters.h"
 #include "parse/layout/lines.h"
 #include "parse/layout/patterns.h"
+#include "parse/layout/tags.h"
 
 namespace octavo::parsing::tables {
 namespace {
@@ -15,7 +16,6 @@ constexpr float max_currency_gap_em = 16;
 constexpr float min_space_em = 0.215F;
 constexpr float seam_slack = 0.4F;  // In points.
 constexpr size_t min_seam_rows = 3;
-constexpr int max_tag_depth = 8;
 
 int dots_in(char32_t code) { return code == '.' || code == U'·' ? 1 : code == U'…' ? 3 : 0; }
 
@@ -285,14 +285,6 @@ std::vector<Phrase> find_turned_phrases(const Sheet& sheet, const Sheet& other) 
     phrases.push_back(phrase);
   }
   return phrases;
-}
-
-int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role) {
-  const std::vector<Tag>& tags = sheet.content->tags;
-  for (int depth = 0; tag >= 0 && depth < max_tag_depth; ++depth, tag = tags[tag].parent) {
-    if (tags[tag].role == role) return tag;
-  }
-  return -1;
 }
 
 bool is_followed_by_leader(const Sheet& sheet, const Phrase& phrase) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "parse/layout/runs.h"
@@ -85,9 +84,6 @@ Word without_leader(const Sheet& sheet, Word word);
 
 // The runs of `other`, each as a phrase of `sheet` at the middle of the space that it takes.
 std::vector<Phrase> find_turned_phrases(const Sheet& sheet, const Sheet& other);
-
-// The innermost tag with `role` that is `tag` or holds it; -1 if there is none.
-int32_t enclosing_tag(const Sheet& sheet, int32_t tag, std::string_view role);
 
 bool is_followed_by_leader(const Sheet& sheet, const Phrase& phrase);
 // A number or a sign that could open a heading or an item of a list.

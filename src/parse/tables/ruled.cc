@@ -1,7 +1,7 @@
 #include "parse/tables/ruled.h"
 
 #include "parse/basics/characters.h"
-#include "parse/tables/columns.h"
+#include "parse/tables/borders.h"
 
 namespace octavo::parsing::tables {
 namespace {

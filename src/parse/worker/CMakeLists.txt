@@ -25,7 +25,9 @@ add_executable(octavo-pdf-worker
   objects.cc
   page.cc
   pdf_file.cc
+  pngs.cc
   rendering.cc
+  summary.cc
   tags.cc
   text.cc
   unseen.cc

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "parse/wire.h"
 #include "parse/worker/page.h"
+#include "parse/worker/summary.h"
 
 namespace octavo::parsing {
 namespace {
@@ -28,7 +29,7 @@ class Server {
         file_.reset();
         answer([&] {
           const TraceSpan span{"parse.load"};
-          return current_file().summarise(options_);
+          return summarise(current_file(), options_);
         });
       } else {
         file_.reset();

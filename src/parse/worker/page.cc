@@ -9,6 +9,7 @@
 #include "parse/ocr/ocr.h"
 #include "parse/worker/annotations.h"
 #include "parse/worker/drawing.h"
+#include "parse/worker/pngs.h"
 #include "parse/worker/rendering.h"
 #include "parse/worker/text.h"
 #include "parse/worker/unseen.h"

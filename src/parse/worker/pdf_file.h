@@ -3,9 +3,10 @@
 
 #include <set>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "base/files.h"
-#include "parse/protocol.h"
 #include "parse/worker/objects.h"
 
 namespace octavo::parsing {
@@ -22,8 +23,6 @@ class PdfFile {
   // The file's form, or null. Reading it takes time, so that waits for the first field.
   pdfium::Form* form();
 
-  FileSummary summarise(const OpenFile& request) const;
-
   // Null for a page that is missing or damaged.
   pdfium::Owned<pdfium::Page> load_page(int number);
 
@@ -39,6 +38,7 @@ class PdfFile {
 
   // Whether its index of objects had to be made anew.
   bool is_damaged() const;
+  bool is_truncated() const;
 
   // PDFium forgets a font with the last open page that uses it, and loading it again for the next
   // page is slow. So a page that brought a new font stays open.
@@ -49,7 +49,6 @@ class PdfFile {
   bool load(const std::string& password);
   bool salvage();
   bool has_page(int number) const;
-  bool is_truncated() const;
   Error why_unreadable(bool has_password) const;
 
   MappedFile mapping_;

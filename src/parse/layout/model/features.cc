@@ -3,6 +3,8 @@
 // believed later, and a model that had them would learn nothing else.
 #include "parse/layout/model/features.h"
 
+#include "parse/layout/styles.h"
+
 namespace octavo::parsing::model {
 namespace {
 

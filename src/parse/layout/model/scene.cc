@@ -1,6 +1,6 @@
 #include "parse/layout/model/scene.h"
 
-#include "parse/layout/kinds.h"
+#include "parse/layout/styles.h"
 
 namespace octavo::parsing::model {
 namespace {
