@@ -17,6 +17,14 @@ inline constexpr std::string_view default_model = "sentence-transformers/all-Min
 
 enum class Device { automatic, cpu, cuda };
 
+// Of the model's matrix products. `floating` is at least about as exact as float16. int8 is faster,
+// at a cosine near 0.999 to the exact vector, and runs on the CPU only.
+enum class Precision { floating, int8 };
+
+// "float" or "int8", and back. Any other name is Code::invalid_argument.
+std::string_view to_string(Precision precision);
+Precision precision_named(std::string_view name);
+
 // Told, as a download goes on, the file's name and its bytes so far and in all.
 using DownloadProgress = std::function<void(std::string_view file, uint64_t done, uint64_t total)>;
 
@@ -27,6 +35,7 @@ struct EncoderOptions {
   int jobs = 0;  // Threads for one call; 0 is every processor that the process may use.
   DownloadProgress on_download;
   int gpu = 0;  // CUDA's number for the GPU, when one is used.
+  Precision precision = Precision::floating;
 };
 
 // Turns texts into vectors. Its const methods may be called from several threads at once.
@@ -47,6 +56,7 @@ class Encoder {
   int dimension() const;
   int max_tokens() const;
   Device device() const;                // Never automatic.
+  Precision precision() const;
   const std::string& revision() const;  // The hub's commit, or a hash of a folder's files.
 
   // What the model wants before a query and before a passage; often empty. encode() adds neither.

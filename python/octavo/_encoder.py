@@ -22,7 +22,8 @@ class Encoder:
 
     A named model is downloaded on first use. `revision` is its commit, branch or tag; by default
     the cached one, else the latest. `jobs` is the threads of one call; 0 is every processor.
-    `gpu` is CUDA's number for the GPU, when one is used.
+    `gpu` is CUDA's number for the GPU, when one is used. The `precision` "int8" is faster, at a
+    cosine near 0.999 to the exact vector, and runs on the CPU only.
     """
 
     def __init__(
@@ -33,13 +34,14 @@ class Encoder:
         device: Literal["auto", "cpu", "cuda"] = "auto",
         jobs: int = 0,
         gpu: int = 0,
+        precision: Literal["float", "int8"] = "float",
     ) -> None:
         if device not in _native.Device.__members__:
             raise ArgumentError(
                 "invalid_argument", f"the device is {device!r}", "give 'auto', 'cpu' or 'cuda'"
             )
         path = os.fsencode(model)
-        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs, gpu)
+        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs, gpu, precision)
 
     def encode(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
         """A row for each text, or one vector for one string. Each is read up to `max_tokens`."""
@@ -63,6 +65,10 @@ class Encoder:
     def device(self) -> str:
         """Where the model runs: "cpu" or "cuda"."""
         return self._encoder.device.name
+
+    @property
+    def precision(self) -> str:
+        return self._encoder.precision
 
     @property
     def revision(self) -> str:

@@ -49,6 +49,15 @@ void add_model(CLI::App& app, std::string& model, Device& device) {
       ->option_text("auto|cpu|cuda");
 }
 
+template <class Target>
+void add_precision(CLI::App& app, Target& precision) {
+  const auto choose = [&precision](const std::string& name) { precision = precision_named(name); };
+  app.add_option_function<std::string>("--precision", choose,
+                                       "int8 is faster, less exact and CPU only (default: float)")
+      ->check(CLI::IsMember({"float", "int8"}))
+      ->option_text("float|int8");
+}
+
 void add_parsing(CLI::App& app, std::map<std::string, std::string>& values) {
   for (const parsing::OptionSpec& spec : parsing::option_specs()) {
     const std::string name{spec.name};
@@ -109,6 +118,7 @@ void describe(CLI::App& app, EmbedCommand& command) {
   add_text(app, "-o,--output", "VECTORS.npy", command.vectors, "A row of float32 for each text")
       ->required();
   add_model(app, command.options.model, command.options.device);
+  add_precision(app, command.options.precision);
   add_jobs(app, command.options.jobs);
 }
 
@@ -124,6 +134,7 @@ void describe(CLI::App& app, ServeCommand& command) {
   add_number("--port", "N", command.port, 0, 65535, "0 is any free one");
   add_text(app, "--index", "OUT", command.index, "An ingest folder for /search");
   add_model(app, command.model, command.device);
+  add_precision(app, command.precision);
   add_jobs(app, command.jobs);
   // An empty key, as an unset shell variable gives, must not open the server.
   const auto refuse_unsendable = [](const std::string& key) -> std::string {

@@ -58,6 +58,7 @@ struct ServeCommand {
   std::filesystem::path index;  // Empty: none.
   std::string model;            // Empty: the index's, else the default.
   Device device = Device::automatic;
+  std::optional<Precision> precision;  // Empty: the index's, else floating.
   int jobs = 0;
   std::string api_key;
   bool no_api_key = false;

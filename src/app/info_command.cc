@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/output.h"
+#include "attention/cpu/instruction_sets.h"
 #include "base/error.h"
 #include "base/model_store.h"
 #include "base/threads.h"
@@ -18,10 +19,19 @@ std::string backends_text(const std::vector<attention::Backend>& backends) {
   return concat("attention back ends: ", names.empty() ? "none" : names);
 }
 
+std::string instruction_sets_text() {
+  std::string names;
+  for (const attention::InstructionSet& set : attention::instruction_sets()) {
+    names += concat(names.empty() ? "" : ", ", set.name);
+  }
+  return concat("instruction sets: ", names);
+}
+
 void print_hardware() {
   const attention::Hardware hardware = attention::hardware();
   print(field("CPU", concat(counted(thread_budget(), "processor"), ", ", hardware.instruction_set,
                             "; ", backends_text(hardware.backends))));
+  print(field("", instruction_sets_text()));
   for (const attention::Gpu& gpu : hardware.gpus) {
     print(field("GPU", concat(gpu.name, ", compute capability ", gpu.compute_capability / 10, ".",
                               gpu.compute_capability % 10, "; ", backends_text(gpu.backends))));

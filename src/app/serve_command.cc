@@ -19,10 +19,17 @@ EncoderOptions chosen_model(const ServeCommand& command) {
   EncoderOptions options{
       .model = command.model.empty() ? std::string{default_model} : command.model,
       .device = command.device,
-      .jobs = command.jobs};
+      .jobs = command.jobs,
+      .precision = command.precision.value_or(Precision::floating)};
   if (command.index.empty()) return options;
   const auto recorded = ingestion::read_manifest(command.index).settings;
   if (!recorded) return options;
+  options.precision = precision_named(recorded->precision);
+  if (command.precision && command.precision != options.precision) {
+    throw Error{Code::invalid_argument,
+                concat(command.index, " was made with --precision ", recorded->precision),
+                "leave --precision out"};
+  }
   if (command.model.empty()) options.model = recorded->model;
   if (options.model == recorded->model) {
     options.revision = recorded->revision;

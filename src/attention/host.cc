@@ -9,6 +9,7 @@
 #include "attention/append.h"
 #include "attention/bounds.h"
 #include "attention/cpu/cpu.h"
+#include "attention/cpu/instruction_sets.h"
 #include "attention/cpu/work.h"
 #include "attention/elements.h"
 #include "attention/reference.h"
@@ -170,7 +171,7 @@ Backend host_backward(const BackwardProblem& problem, const Execution& execution
 
 void describe_host(Hardware& hardware) {
   if constexpr (has_cpu_kernel) {
-    hardware.instruction_set = cpu_instruction_set();
+    hardware.instruction_set = instruction_set().name;
     hardware.backends.push_back(Backend::cpu);
   }
   hardware.backends.push_back(Backend::reference);

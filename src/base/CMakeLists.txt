@@ -3,6 +3,7 @@ octavo_library(base
   files.cc
   library.cc
   process.cc
+  processor.cc
   terminal.cc
   threads.cc
   trace.cc

@@ -35,4 +35,4 @@ if(OCTAVO_HAS_CUDA)
 endif()
 
 octavo_extension(encoder)
-octavo_tests(encoder octavo::encoder ${HIGHWAY})
+octavo_tests(encoder octavo::encoder octavo::attention)

@@ -35,6 +35,12 @@ std::string hash_of(const std::vector<fs::path>& files) {
 
 std::unique_ptr<encoder::Backend> gpu_if_wanted(const EncoderOptions& options,
                                                 const encoder::Model& model) {
+  if (options.precision == Precision::int8) {
+    if (options.device == Device::automatic && encoder::has_gpu()) {
+      warn("embedding on the CPU, because int8 does not run on the GPU");
+    }
+    return nullptr;
+  }
   if (options.device == Device::cuda) return encoder::gpu_backend(model, options.gpu);
   if (options.device == Device::cpu || !encoder::has_gpu()) return nullptr;
   try {
@@ -46,6 +52,18 @@ std::unique_ptr<encoder::Backend> gpu_if_wanted(const EncoderOptions& options,
 }
 
 }  // namespace
+
+std::string_view to_string(Precision precision) {
+  return precision == Precision::int8 ? "int8" : "float";
+}
+
+Precision precision_named(std::string_view name) {
+  for (const Precision precision : {Precision::floating, Precision::int8}) {
+    if (name == to_string(precision)) return precision;
+  }
+  throw Error{Code::invalid_argument, concat("the precision is '", name, "'"),
+              "give 'float' or 'int8'"};
+}
 
 struct Encoder::State {
   State(const ModelFiles& files, encoder::Description description)
@@ -65,6 +83,7 @@ struct Encoder::State {
   std::atomic_flag warned_of_script;
   int threads = 1;
   Device device = Device::cpu;
+  Precision precision = Precision::floating;
   std::unique_ptr<encoder::Backend> backend;
 };
 
@@ -74,12 +93,19 @@ Encoder::Encoder(const EncoderOptions& options, const std::stop_token& stop) {
   if (options.gpu < 0) {
     throw Error{Code::invalid_argument, concat("gpu is ", options.gpu), "GPUs are numbered from 0"};
   }
+  if (options.precision == Precision::int8 && options.device == Device::cuda) {
+    throw Error{Code::invalid_argument, "the precision int8 does not run on the GPU",
+                "choose the device cpu, or the precision float"};
+  }
   ModelFiles files{options.model, options.revision, options.on_download, stop};
   state_ = std::make_unique<State>(files, encoder::describe(files));
   state_->threads = threads;
+  state_->precision = options.precision;
   state_->backend = gpu_if_wanted(options, state_->model);
   state_->device = state_->backend ? Device::cuda : Device::cpu;
-  if (!state_->backend) state_->backend = encoder::cpu_backend(state_->model, threads);
+  if (!state_->backend) {
+    state_->backend = encoder::cpu_backend(state_->model, options.precision, threads);
+  }
 }
 
 Encoder::Encoder(Encoder&&) noexcept = default;
@@ -116,6 +142,7 @@ int Encoder::count_tokens(std::string_view text) const {
 int Encoder::dimension() const { return state_->model.shape.hidden; }
 int Encoder::max_tokens() const { return state_->model.shape.max_tokens; }
 Device Encoder::device() const { return state_->device; }
+Precision Encoder::precision() const { return state_->precision; }
 const std::string& Encoder::revision() const { return state_->revision; }
 const std::string& Encoder::query_prefix() const { return state_->prefixes.query; }
 const std::string& Encoder::passage_prefix() const { return state_->prefixes.passage; }

@@ -11,12 +11,9 @@
 #include <random>
 #include <vector>
 
+#include "attention/cpu/instruction_sets.h"
 #include "attention/elements.h"
 #include "base/throws.h"
-
-#if __has_include(<hwy/targets.h>)
-#include <hwy/targets.h>
-#endif
 
 namespace octavo::attention {
 namespace {
@@ -112,17 +109,15 @@ float largest_error(const Buffer& out, const Buffer& exact) {
 }
 
 TEST(Attention, EveryInstructionSetAgreesWithTheReference) {
-  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (unsigned seed = 0; seed < 24; ++seed) {
     const RandomCall call{seed, 130};
     const Buffer exact = call.run({.backend = Backend::reference});
-    for (const int64_t target : targets) {
-      hwy::SetSupportedTargetsForTest(target);
+    for (const InstructionSet& set : instruction_sets()) {
+      const ForcedInstructionSet forced{set};
       EXPECT_LE(largest_error(call.run({}), exact), 1)
           << "seed " << seed << " on " << hardware().instruction_set;
     }
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Attention, ThreadCountDoesNotChangeOneBit) {
@@ -133,12 +128,11 @@ TEST(Attention, ThreadCountDoesNotChangeOneBit) {
 }
 
 TEST(Attention, GradientsOfEveryInstructionSetAgreeWithTheReference) {
-  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (unsigned seed = 0; seed < 9; ++seed) {
     const RandomCall call{seed, 130};
     const auto exact = call.gradients({.backend = Backend::reference});
-    for (const int64_t target : targets) {
-      hwy::SetSupportedTargetsForTest(target);
+    for (const InstructionSet& set : instruction_sets()) {
+      const ForcedInstructionSet forced{set};
       const auto gradients = call.gradients({});
       for (size_t index = 0; index < exact.size(); ++index) {
         EXPECT_LE(largest_error(gradients[index], exact[index]), 3)
@@ -146,7 +140,6 @@ TEST(Attention, GradientsOfEveryInstructionSetAgreeWithTheReference) {
       }
     }
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Attention, ThreadCountDoesNotChangeOneBitOfAGradient) {
@@ -185,18 +178,16 @@ Buffer decode_step(unsigned seed, const Execution& execution) {
 }
 
 TEST(Attention, DecodingIsAccurateOnEveryInstructionSetAndThreadCount) {
-  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (unsigned seed = 0; seed < 3; ++seed) {
     const Buffer exact = decode_step(seed, {.backend = Backend::reference});
-    for (const int64_t target : targets) {
-      hwy::SetSupportedTargetsForTest(target);
+    for (const InstructionSet& set : instruction_sets()) {
+      const ForcedInstructionSet forced{set};
       const Buffer out = decode_step(seed, {.threads = 1});
       EXPECT_LE(largest_error(out, exact), 1)
           << "seed " << seed << " on " << hardware().instruction_set;
       EXPECT_EQ(decode_step(seed, {.threads = 7}).bytes, out.bytes) << "seed " << seed;
     }
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 #endif

@@ -117,10 +117,12 @@ Response search(Service& service, const Request& request) {
   if (!query) throw missing("query");
 
   const auto embed = [&](const ingestion::Settings& settings) {
-    if (service.embedder.encoder(request.stop).revision() != settings.revision) {
+    const Encoder& encoder = service.embedder.encoder(request.stop);
+    if (encoder.revision() != settings.revision ||
+        to_string(encoder.precision()) != settings.precision) {
       throw Failure{409, to_string(Code::mismatch),
                     concat("the index was made with ", settings.model,
-                           ", and the server has another model or revision"),
+                           ", and the server has another model, revision or precision"),
                     "start the server again, without --model"};
     }
     return service.embedder.embed({settings.query_prefix + *query}, request.stop);

@@ -308,10 +308,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace octavo::attention {
 
-HWY_EXPORT(differentiate_in_tiles);
-
 void cpu_backward(const BackwardProblem& problem, int threads) {
-  HWY_DYNAMIC_DISPATCH(differentiate_in_tiles)(problem, useful_threads(problem.forward, threads));
+  const auto differentiate = OCTAVO_KERNEL(instruction_set(), differentiate_in_tiles);
+  differentiate(problem, useful_threads(problem.forward, threads));
 }
 
 }  // namespace octavo::attention

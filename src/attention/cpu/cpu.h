@@ -14,6 +14,4 @@ void cpu_decode(const Problem& problem, int threads);
 // Leaves the sinks' gradient to the caller.
 void cpu_backward(const BackwardProblem& problem, int threads);
 
-const char* cpu_instruction_set();
-
 }  // namespace octavo::attention

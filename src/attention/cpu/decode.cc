@@ -366,10 +366,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace octavo::attention {
 
-HWY_EXPORT(attend_in_splits);
-
 void cpu_decode(const Problem& problem, int threads) {
-  HWY_DYNAMIC_DISPATCH(attend_in_splits)(problem, threads);
+  OCTAVO_KERNEL(instruction_set(), attend_in_splits)(problem, threads);
 }
 
 }  // namespace octavo::attention

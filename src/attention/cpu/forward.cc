@@ -208,26 +208,17 @@ void attend_in_tiles(const Problem& problem, int threads) {
                [&](size_t number, int) { Worker{problem, pieces[number]}.run(); });
 }
 
-const char* target_name() {
-  return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
-}
-
 }  // namespace octavo::attention::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace octavo::attention {
 
-HWY_EXPORT(attend_in_tiles);
-HWY_EXPORT(target_name);
-
 void cpu_forward(const Problem& problem, int threads) {
   threads = useful_threads(problem, threads);
   if (suits_decode(problem)) return cpu_decode(problem, threads);
-  HWY_DYNAMIC_DISPATCH(attend_in_tiles)(problem, threads);
+  OCTAVO_KERNEL(instruction_set(), attend_in_tiles)(problem, threads);
 }
-
-const char* cpu_instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 
 }  // namespace octavo::attention
 #endif

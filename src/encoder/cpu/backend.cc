@@ -20,10 +20,7 @@ using cpu::Buffer;
 using cpu::Finish;
 
 constexpr size_t batch_tokens = 768;
-
-// Between two attentions, rows go through all the steps in blocks of at most this many: enough to
-// pay for reading the weights, few enough to stay in the second-level cache.
-constexpr int block_rows = 8 * cpu::row_multiple;
+constexpr size_t least_batch_tokens = 96;
 
 constexpr size_t texts_tokenized_at_once = 32;
 
@@ -35,7 +32,7 @@ struct PackedLayer {
 };
 
 struct BlockScratch {
-  cpu::FixedRows fixed;
+  cpu::PackedRows packed;
   Buffer<float> intermediate;
 };
 
@@ -67,7 +64,7 @@ std::vector<size_t> batch_starts(const std::vector<Tokens>& texts, int threads) 
   for (const Tokens& text : texts) remaining += text.size();
   std::vector<size_t> starts{0};
   for (size_t next = 0; next < texts.size(); starts.push_back(next)) {
-    const size_t budget = std::clamp<size_t>(remaining / threads, block_rows, batch_tokens);
+    const size_t budget = std::clamp<size_t>(remaining / threads, least_batch_tokens, batch_tokens);
     size_t taken = texts[next++].size();
     while (next < texts.size() && taken + texts[next].size() <= budget) {
       taken += texts[next++].size();
@@ -79,10 +76,11 @@ std::vector<size_t> batch_starts(const std::vector<Tokens>& texts, int threads) 
 
 class CpuBackend : public Backend {
  public:
-  CpuBackend(const Model& model, int threads)
+  CpuBackend(const Model& model, Precision precision, int threads)
       : model_(model),
         shape_(model.shape),
         stride_(cpu::padded(shape_.hidden)),
+        kernels_(cpu::kernels_for(attention::instruction_set(), precision)),
         segment_(cpu::padded_row(model.segments)),
         embedding_norm_(pack(model.embedding_norm)),
         biases_(cpu::biases_by_distance(model)),
@@ -124,17 +122,20 @@ class CpuBackend : public Backend {
     for (const Tokens& text : texts) work.offsets.push_back(work.offsets.back() + text.size());
     const int rows = work.offsets.back();
     const TraceSpan span{"encode batch", rows};
-    const size_t floats = cpu::round_up(rows, cpu::row_multiple) * stride_;
+    const size_t floats = rows * stride_;
     for (auto* buffer : {&work.hidden, &work.query, &work.key, &work.value, &work.attended}) {
       buffer->resize(std::max(buffer->size(), floats));
     }
     work.scratch.resize(threads);
     embed(texts, work.hidden.data());
 
-    const int blocks = cpu::round_up((rows + block_rows - 1) / block_rows, threads);
-    const int tiles = (rows + cpu::row_multiple - 1) / cpu::row_multiple;
+    // Between two attentions, rows go through all the steps in blocks.
+    const int block_rows = kernels_.block_rows;
+    const int tile_rows = kernels_.tile_rows;
+    const int tiles = (rows + tile_rows - 1) / tile_rows;
+    const int blocks = std::min(tiles, cpu::round_up((rows + block_rows - 1) / block_rows, threads));
     const auto first_row = [&](size_t block) {
-      return std::min(rows, static_cast<int>(block * tiles / blocks) * cpu::row_multiple);
+      return std::min(rows, static_cast<int>(block * tiles / blocks) * tile_rows);
     };
     for (size_t layer = 0; layer <= layers_.size(); ++layer) {
       parallel_for(blocks, threads, [&](size_t block, int lane) {
@@ -163,26 +164,26 @@ class CpuBackend : public Backend {
   // This and the next work on `rows` rows, from the float at `at`.
   void project(const PackedLayer& layer, Workspace& work, size_t at, int rows,
                BlockScratch& scratch) const {
-    kernels_.quantize(&work.hidden[at], rows, stride_, scratch.fixed);
-    kernels_.multiply(scratch.fixed, layer.query, Finish::store, &work.query[at]);
-    kernels_.multiply(scratch.fixed, layer.key, Finish::store, &work.key[at]);
-    kernels_.multiply(scratch.fixed, layer.value, Finish::store, &work.value[at]);
+    kernels_.quantize(&work.hidden[at], rows, stride_, scratch.packed);
+    kernels_.multiply(scratch.packed, layer.query, Finish::store, &work.query[at]);
+    kernels_.multiply(scratch.packed, layer.key, Finish::store, &work.key[at]);
+    kernels_.multiply(scratch.packed, layer.value, Finish::store, &work.value[at]);
   }
 
   void after_attention(const PackedLayer& layer, Workspace& work, size_t at, int rows,
                        BlockScratch& scratch) const {
     float* hidden = &work.hidden[at];
-    kernels_.quantize(&work.attended[at], rows, stride_, scratch.fixed);
-    kernels_.multiply(scratch.fixed, layer.attention_out, Finish::add, hidden);
+    kernels_.quantize(&work.attended[at], rows, stride_, scratch.packed);
+    kernels_.multiply(scratch.packed, layer.attention_out, Finish::add, hidden);
     kernels_.normalize(hidden, rows, layer.attention_norm);
 
     const int width = cpu::padded(shape_.intermediate);
-    const size_t floats = static_cast<size_t>(cpu::round_up(rows, cpu::row_multiple)) * width;
+    const size_t floats = static_cast<size_t>(rows) * width;
     scratch.intermediate.resize(std::max(scratch.intermediate.size(), floats));
-    kernels_.quantize(hidden, rows, stride_, scratch.fixed);
-    kernels_.multiply(scratch.fixed, layer.up, Finish::gelu, scratch.intermediate.data());
-    kernels_.quantize(scratch.intermediate.data(), rows, width, scratch.fixed);
-    kernels_.multiply(scratch.fixed, layer.down, Finish::add, hidden);
+    kernels_.quantize(hidden, rows, stride_, scratch.packed);
+    kernels_.multiply(scratch.packed, layer.up, Finish::gelu, scratch.intermediate.data());
+    kernels_.quantize(scratch.intermediate.data(), rows, width, scratch.packed);
+    kernels_.multiply(scratch.packed, layer.down, Finish::add, hidden);
     kernels_.normalize(hidden, rows, layer.output_norm);
   }
 
@@ -248,7 +249,7 @@ class CpuBackend : public Backend {
   const Model& model_;
   const Architecture shape_;
   const size_t stride_;  // Of a hidden row, in floats.
-  const cpu::Kernels kernels_ = cpu::best_kernels();
+  const cpu::Kernels kernels_;
   const Buffer<float> segment_;
   const cpu::PackedNorm embedding_norm_;
   const std::vector<std::vector<float>> biases_;
@@ -257,8 +258,8 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> cpu_backend(const Model& model, int threads) {
-  return std::make_unique<CpuBackend>(model, threads);
+std::unique_ptr<Backend> cpu_backend(const Model& model, Precision precision, int threads) {
+  return std::make_unique<CpuBackend>(model, precision, threads);
 }
 
 }  // namespace octavo::encoder

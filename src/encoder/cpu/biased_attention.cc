@@ -126,9 +126,9 @@ std::vector<std::vector<float>> biases_by_distance(const Model& model) {
   return biases;
 }
 
-HWY_EXPORT(attend_head);
-
-void attend_with_bias(const BiasedHead& head) { HWY_DYNAMIC_DISPATCH(attend_head)(head); }
+void attend_with_bias(const BiasedHead& head) {
+  OCTAVO_KERNEL(attention::instruction_set(), attend_head)(head);
+}
 
 }  // namespace octavo::encoder::cpu
 #endif

@@ -1,10 +1,6 @@
-// The CPU's arithmetic, for the best instruction set that it has.
-//
-// Matrix products are in 16-bit fixed point, which x86 multiplies at up to twice the rate of
-// float32. Each row of either factor is scaled to a Euclidean length just under 2^15.5, so by
-// Cauchy-Schwarz no sum can overflow 32 bits, and an element keeps about 12 bits: as many as
-// float16, and 4 more than bfloat16. The sums are exact, so a row's result does not depend on its
-// neighbours. Everything else is float32.
+// The CPU's arithmetic. Matrix products convert both factors, row by row, to a format that the
+// processor multiplies faster than float32: see int16-inl.h, int8-inl.h and amx-inl.h. A row's
+// result never depends on its neighbours. Everything else is float32.
 #pragma once
 
 #include <cstddef>
@@ -12,15 +8,14 @@
 #include <new>
 #include <vector>
 
+#include "attention/cpu/instruction_sets.h"
 #include "encoder/model.h"
+#include "octavo/encoder.h"
 
 namespace octavo::encoder::cpu {
 
 // Every row of floats is filled with zeros up to a multiple of this, so no loop has a remainder.
 inline constexpr int column_multiple = 32;
-
-// Buffers have room for a multiple of this many rows, which every target's tile divides.
-inline constexpr int row_multiple = 12;
 
 constexpr int round_up(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
@@ -43,16 +38,17 @@ struct CacheAligned {
 template <class Value>
 using Buffer = std::vector<Value, CacheAligned<Value>>;
 
-// Rows in fixed point, in the order in which Kernels::multiply reads them.
-struct FixedRows {
+// Converted rows, in the order in which Kernels::multiply reads them.
+struct PackedRows {
   int rows = 0;
-  int columns = 0;  // Padded.
-  Buffer<int16_t> values;
+  int strips = 0;  // In a row, of 16 words each.
+  Buffer<int32_t> words;
   Buffer<float> steps;  // What 1 stands for, by row.
 };
 
 struct PackedLinear {
-  FixedRows weight;  // Its rows, the outputs, are padded too.
+  PackedRows weight;        // Its rows, the outputs, are padded too.
+  Buffer<int32_t> offsets;  // What sums start from, in a format where that is not zero.
   Buffer<float> bias;
 };
 
@@ -70,16 +66,17 @@ enum class Finish {
   add,    // out += y
 };
 
-// The layout of FixedRows differs between sets of kernels, so one set serves a model throughout.
+// Formats and layouts differ between sets of kernels, so one set serves a model throughout.
 struct Kernels {
+  int tile_rows;   // A product costs as much as one with the next multiple of this many rows.
+  int block_rows;  // Enough to pay for reading the weights, and few enough to stay in the cache.
   PackedLinear (*pack)(const Linear& linear);
-  void (*quantize)(const float* in, int rows, int padded_columns, FixedRows& out);
-  // Writes whole tiles, so up to in.rows rounded up to row_multiple.
-  void (*multiply)(const FixedRows& in, const PackedLinear& linear, Finish finish, float* out);
+  void (*quantize)(const float* in, int rows, int padded_columns, PackedRows& out);
+  void (*multiply)(const PackedRows& in, const PackedLinear& linear, Finish finish, float* out);
   void (*normalize)(float* values, int rows, const PackedNorm& norm);
 };
 
-Kernels best_kernels();
+Kernels kernels_for(const attention::InstructionSet& set, Precision precision);
 
 // The first row of `matrix`, padded.
 Buffer<float> padded_row(const Matrix& matrix);
