@@ -55,7 +55,7 @@ class Encoder {
 
   int dimension() const;
   int max_tokens() const;
-  Device device() const;                // Never automatic.
+  Device device() const;  // Never automatic.
   Precision precision() const;
   const std::string& revision() const;  // The hub's commit, or a hash of a folder's files.
 

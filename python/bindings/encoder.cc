@@ -15,9 +15,10 @@ using Vectors = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
 
 std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-Encoder load(const nb::bytes& model, const std::string& revision, Device device, int jobs,
-             int gpu, const std::string& precision) {
-  EncoderOptions options{std::string{view(model)}, revision, device, jobs, {}, gpu, precision_named(precision)};
+Encoder load(const nb::bytes& model, const std::string& revision, Device device, int jobs, int gpu,
+             const std::string& precision) {
+  EncoderOptions options{std::string{view(model)},  revision, device, jobs, {}, gpu,
+                         precision_named(precision)};
   return interruptible([&](const std::stop_token& stop) {
     ProgressBar bar;
     options.on_download = [&](std::string_view file, uint64_t done, uint64_t total) {
@@ -72,7 +73,9 @@ NB_MODULE(encoder, module) {
       .def_prop_ro("dimension", &Encoder::dimension)
       .def_prop_ro("max_tokens", &Encoder::max_tokens)
       .def_prop_ro("device", &Encoder::device)
-      .def_prop_ro("precision", [](const Encoder& encoder) { return std::string{to_string(encoder.precision())}; })
+      .def_prop_ro(
+          "precision",
+          [](const Encoder& encoder) { return std::string{to_string(encoder.precision())}; })
       .def_prop_ro("revision", &Encoder::revision)
       .def_prop_ro("query_prefix", &Encoder::query_prefix)
       .def_prop_ro("passage_prefix", &Encoder::passage_prefix);

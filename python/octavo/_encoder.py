@@ -41,7 +41,9 @@ class Encoder:
                 "invalid_argument", f"the device is {device!r}", "give 'auto', 'cpu' or 'cuda'"
             )
         path = os.fsencode(model)
-        self._encoder = _native.load(path, revision or "", _native.Device[device], jobs, gpu, precision)
+        self._encoder = _native.load(
+            path, revision or "", _native.Device[device], jobs, gpu, precision
+        )
 
     def encode(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
         """A row for each text, or one vector for one string. Each is read up to `max_tokens`."""

@@ -36,3 +36,10 @@ endif()
 
 octavo_extension(encoder)
 octavo_tests(encoder octavo::encoder octavo::attention)
+
+if(OCTAVO_BENCHMARKS)
+  add_executable(cpu_peak ${PROJECT_SOURCE_DIR}/benchmarks/cpu_peak.cc)
+  target_include_directories(cpu_peak PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(cpu_peak SYSTEM PRIVATE ${HIGHWAY_INCLUDE})
+  target_link_libraries(cpu_peak PRIVATE octavo::attention octavo::base)
+endif()

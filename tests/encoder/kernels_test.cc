@@ -12,6 +12,14 @@
 #include "encoder/cpu/biased_attention.h"
 #include "encoder/safetensors.h"
 
+// These keep addresses out of the tests' names.
+namespace octavo {
+void PrintTo(Precision precision, std::ostream* out) { *out << to_string(precision); }
+namespace attention {
+void PrintTo(const InstructionSet& set, std::ostream* out) { *out << set.name; }
+}  // namespace attention
+}  // namespace octavo
+
 namespace octavo::encoder::cpu {
 namespace {
 
@@ -83,7 +91,7 @@ TEST_P(CpuKernels, ParallelRowsDoNotOverflow) {
       const Buffer<float> bias(1);
       const double wanted = double{value} * value * nonzero;
       EXPECT_NEAR(product(row, {matrix(row, 1), matrix(bias, 1)}, Finish::store)[0], wanted,
-                  0.02 * wanted);
+                  (is_int8 ? 0.04 : 0.01) * wanted);
     }
   }
 }

@@ -38,7 +38,8 @@ inline void load(const void* words, size_t stride) {
 
 template <int Register>
 inline void store(void* words, size_t stride) {
-  asm volatile("tilestored %%tmm%c2, (%0,%1,4)" ::"r"(words), "r"(stride), "i"(Register) : "memory");
+  asm volatile("tilestored %%tmm%c2, (%0,%1,4)" ::"r"(words), "r"(stride), "i"(Register)
+               : "memory");
 }
 
 inline void clear_sums() {

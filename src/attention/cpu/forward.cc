@@ -19,6 +19,7 @@
 #define HWY_TARGET_INCLUDE "attention/cpu/forward.cc"
 #include <hwy/foreach_target.h>
 // Highway needs the header above to come first.
+#include "attention/cpu/amx_products-inl.h"
 #include "attention/cpu/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -82,20 +83,59 @@ HWY_NOINLINE void weigh(float* scores, int count, Softmax& rows, float* decay) {
   }
 }
 
+// A tile's two products with the current block, in float32.
+class VectorProducts {
+ public:
+  explicit VectorProducts(const Problem& problem) : problem_(problem) {}
+
+  void take(Scratch& scratch) { scores_ = scratch.take<float>(held_keys * tile_rows); }
+  float factor_of_queries() const { return query_factor(problem_); }
+  static void prepare_queries(float* /*queries*/) {}
+
+  void begin_block(Range block, Block keys, Block values) {
+    first_key_ = block.begin;
+    keys_ = keys;
+    values_ = values;
+  }
+
+  // Gives the lines (seen, tile_rows), which the caller turns into weights where they lie.
+  template <int Vectors>
+  float* score(Range seen, const float* queries) const {
+    HWY_NAMESPACE::score<Vectors>(keys_.from(seen.begin - first_key_), seen.end - seen.begin,
+                                  queries, problem_.head_dim, scores_);
+    return scores_;
+  }
+
+  template <int Vectors>
+  void add_values(Range seen, const float* decay, float* sums) const {
+    HWY_NAMESPACE::add_values<Vectors>(values_.from(seen.begin - first_key_), seen.end - seen.begin,
+                                       scores_, decay, problem_.value_dim, sums);
+  }
+
+ private:
+  const Problem& problem_;
+  int first_key_ = 0;
+  Block keys_{};
+  Block values_{};
+  float* scores_{};
+};
+
 // Computes one piece in its thread's scratch memory.
+template <class Products>
 class Worker {
  public:
   Worker(const Problem& problem, const Piece& piece)
       : problem_(problem),
         piece_(piece),
         group_(problem.heads / problem.key_heads),
-        tile_count_((piece.rows + tile_rows - 1) / tile_rows) {
+        tile_count_((piece.rows + tile_rows - 1) / tile_rows),
+        products_(problem) {
     keys_.stride = row_stride(problem.head_dim);
     values_.stride = row_stride(problem.value_dim);
     Scratch::divide([&](Scratch& scratch) {
       keys_.data = scratch.take<float>(held_keys * keys_.stride);
       values_.data = scratch.take<float>(held_keys * values_.stride);
-      scores_ = scratch.take<float>(held_keys * tile_rows);
+      products_.take(scratch);
       tiles_ = scratch.take<ForwardTile>(tile_count_);
       columns_ = scratch.take<float>(tile_count_ * tile_floats());
     });
@@ -112,6 +152,7 @@ class Worker {
       const Range block{std::max(start, begin), std::min(start + block_keys, end)};
       keys.read_keys(block, keys_);
       values.read_keys(block, values_);
+      products_.begin_block(block, keys_, values_);
       for (int index = 0; index < tile_count_; ++index) attend<tile_vectors>(tiles_[index], block);
     }
     for (int index = 0; index < tile_count_; ++index) close(tiles_[index]);
@@ -129,7 +170,8 @@ class Worker {
     tile.sums = tile.queries + padded(problem_.head_dim) * tile_rows;
     start_softmax(tile);
     read_tile({problem_, piece_, problem_.query, problem_.head_dim, group_}, tile,
-              query_factor(problem_), keys_, tile.queries);
+              products_.factor_of_queries(), keys_, tile.queries);
+    products_.prepare_queries(tile.queries);
     std::fill_n(tile.sums, padded(problem_.value_dim) * tile_rows, 0.0F);
   }
 
@@ -155,19 +197,16 @@ class Worker {
     const Range seen = tile.seen_of(block);
     const int count = seen.end - seen.begin;
     if (count <= 0) return;
-    const int skipped = seen.begin - block.begin;
-    const Scores scores{scores_, seen, tile};
+    const Scores scores{products_.template score<Vectors>(seen, tile.queries), seen, tile};
     HWY_ALIGN float decay[tile_rows];
 
-    score<Vectors>(keys_.from(skipped), count, tile.queries, problem_.head_dim, scores_);
     if (problem_.softcap > 0) apply_softcap(scores, problem_.softcap);
     apply_bias_and_window(scores, problem_);
-    weigh<Vectors>(scores_, count, tile.softmax, decay);
+    weigh<Vectors>(scores.data, count, tile.softmax, decay);
     if (problem_.dropout.probability > 0) {
       apply_dropout(scores, dropout_threshold(problem_.dropout));
     }
-    add_values<Vectors>(values_.from(skipped), count, scores_, decay, problem_.value_dim,
-                        tile.sums);
+    products_.template add_values<Vectors>(seen, decay, tile.sums);
   }
 
   // Passes the results through the value block, which is no longer in use.
@@ -192,9 +231,9 @@ class Worker {
   const Piece piece_;
   const int group_;
   const int tile_count_;
+  Products products_;
   Block keys_{};
   Block values_{};
-  float* scores_{};  // (block_keys, tile_rows)
   ForwardTile* tiles_{};
   float* columns_{};  // The tiles' queries and sums.
 };
@@ -204,8 +243,14 @@ class Worker {
 void attend_in_tiles(const Problem& problem, int threads) {
   const int most_rows = resident_floats / (problem.head_dim + problem.value_dim);
   const Pieces pieces{problem, tile_rows, most_rows, threads};
-  parallel_for(pieces.size(), threads,
-               [&](size_t number, int) { Worker{problem, pieces[number]}.run(); });
+  parallel_for(pieces.size(), threads, [&](size_t number, int) {
+#if HWY_TARGET <= HWY_AVX3
+    if (problem.dtype == DType::bfloat16 && instruction_set().amx) {
+      return Worker<AmxProducts>{problem, pieces[number]}.run();
+    }
+#endif
+    Worker<VectorProducts>{problem, pieces[number]}.run();
+  });
 }
 
 }  // namespace octavo::attention::HWY_NAMESPACE

@@ -48,14 +48,8 @@ HWY_INLINE Floats exp2(Floats x) {
   return hn::IfThenZeroElse(hn::Lt(x, hn::Set(f32, -100.0F)), hn::Mul(sum, power));
 }
 
-// Copies a square of `lanes` vectors, each multiplied by `factor`, with rows and columns exchanged.
-HWY_INLINE void copy_transposed(const float* source, int source_stride, Floats factor,
-                                float* target, int target_stride) {
-  Floats square[lanes];
-  OCTAVO_UNROLL
-  for (int row = 0; row < lanes; ++row) {
-    square[row] = hn::Mul(hn::Load(f32, source + row * source_stride), factor);
-  }
+// Stores a square with rows and columns exchanged.
+HWY_INLINE void store_transposed(Floats (&square)[lanes], float* target, int target_stride) {
 #if HWY_TARGET != HWY_SCALAR
   // Each round moves the lowest bit of an element's column number to the top of its row number.
   constexpr int rounds = std::countr_zero(unsigned{lanes});
@@ -73,6 +67,17 @@ HWY_INLINE void copy_transposed(const float* source, int source_stride, Floats f
 #endif
   OCTAVO_UNROLL
   for (int row = 0; row < lanes; ++row) hn::Store(square[row], f32, target + row * target_stride);
+}
+
+// The same from memory, with each vector multiplied by `factor`.
+HWY_INLINE void copy_transposed(const float* source, int source_stride, Floats factor,
+                                float* target, int target_stride) {
+  Floats square[lanes];
+  OCTAVO_UNROLL
+  for (int row = 0; row < lanes; ++row) {
+    square[row] = hn::Mul(hn::Load(f32, source + row * source_stride), factor);
+  }
+  store_transposed(square, target, target_stride);
 }
 
 // Rounds to nearest, ties to even. Highway's own conversion truncates.

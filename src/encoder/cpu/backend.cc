@@ -133,7 +133,8 @@ class CpuBackend : public Backend {
     const int block_rows = kernels_.block_rows;
     const int tile_rows = kernels_.tile_rows;
     const int tiles = (rows + tile_rows - 1) / tile_rows;
-    const int blocks = std::min(tiles, cpu::round_up((rows + block_rows - 1) / block_rows, threads));
+    const int blocks =
+        std::min(tiles, cpu::round_up((rows + block_rows - 1) / block_rows, threads));
     const auto first_row = [&](size_t block) {
       return std::min(rows, static_cast<int>(block * tiles / blocks) * tile_rows);
     };

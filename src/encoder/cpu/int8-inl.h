@@ -2,7 +2,8 @@
 //
 // A few channels of a transformer are far larger than the rest, and would leave those no bits. So
 // both factors are first turned by one orthogonal matrix, which changes no product and spreads each
-// channel over eight. That costs three additions for a value, and cuts the squared error 3 to 8 times.
+// channel over eight. That costs three additions for a value, and cuts the squared error 3 to 8
+// times.
 #if defined(OCTAVO_ENCODER_INT8_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OCTAVO_ENCODER_INT8_INL_H
 #undef OCTAVO_ENCODER_INT8_INL_H
@@ -157,9 +158,9 @@ struct Int8 : VectorFormat {
 
   static float quantize(const Row row) {
     const TurnedRow turned{row};
-    const float step = std::max({turned.largest() / max_byte,
-                                 row.is_weight ? turned.largest_pair() / max_byte : 0,
-                                 turned.longest_half() / max_half_length, least_step});
+    const float step =
+        std::max({turned.largest() / max_byte, row.is_weight ? turned.largest_pair() / max_byte : 0,
+                  turned.longest_half() / max_half_length, least_step});
     return turned.write(step, row.is_weight);
   }
 

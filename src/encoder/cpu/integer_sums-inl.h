@@ -44,8 +44,9 @@ struct BytePairs {
 #else
     const auto low_w = hn::ShiftRight<8>(hn::BitCast(i16, hn::ShiftLeft<8>(hn::BitCast(u16, w))));
     const auto high_w = hn::ShiftRight<8>(hn::BitCast(i16, w));
-    const auto products = hn::And(hn::BitCast(u16, x), hn::Set(u16, 255)) * hn::BitCast(u16, low_w) +
-                          hn::ShiftRight<8>(hn::BitCast(u16, x)) * hn::BitCast(u16, high_w);
+    const auto products =
+        hn::And(hn::BitCast(u16, x), hn::Set(u16, 255)) * hn::BitCast(u16, low_w) +
+        hn::ShiftRight<8>(hn::BitCast(u16, x)) * hn::BitCast(u16, high_w);
 #endif
     sums = hn::BitCast(i32, hn::BitCast(u16, sums) + products);
 #endif

@@ -184,16 +184,17 @@ void multiply(const PackedRows& in, const PackedLinear& linear, Finish finish, f
   alignas(64) Sum sums[tile_rows * tile_columns];
   for (size_t column = 0; column < outputs; column += tile_columns) {
     const int32_t* panel = &weight.words[column * row_words];
-    const int32_t* next = column + tile_columns < outputs ? panel + tile_columns * row_words : panel;
+    const int32_t* next =
+        column + tile_columns < outputs ? panel + tile_columns * row_words : panel;
     for (int row = 0; row < in.rows; row += tile_rows) {
       float* const corner = out + row * outputs + column;
-      Format::sum({.in = &in.words[row * row_words],
-                   .panel = panel,
-                   .offsets = linear.offsets.data() + column * offsets_each,
-                   .upcoming =
-                       next + row / tile_rows * Tile::fetched_lines % tile_columns * row_words,
-                   .strips = weight.strips},
-                  sums);
+      Format::sum(
+          {.in = &in.words[row * row_words],
+           .panel = panel,
+           .offsets = linear.offsets.data() + column * offsets_each,
+           .upcoming = next + row / tile_rows * Tile::fetched_lines % tile_columns * row_words,
+           .strips = weight.strips},
+          sums);
       finish_one(sums, {.rows = std::min(tile_rows, in.rows - row),
                         .in_steps = &in.steps[row],
                         .panel_steps = &weight.steps[column],
