@@ -80,6 +80,13 @@ def test_other_json_is_refused(old, new, code):
     assert caught.value.code == code
 
 
+@pytest.mark.parametrize("start", ['"spans":[', '"cells":[', '"places":[', '"warnings":['])
+def test_deeply_nested_json_is_refused(start):
+    nested = "[" * 200_000 + "]" * 200_000
+    with pytest.raises(octavo.Error, match="damaged"):
+        octavo.Document.from_json(FIXTURE.replace(start, f"{start}{nested},", 1))
+
+
 def test_markdown_of_every_kind_of_block():
     assert octavo.Document.from_json(FIXTURE).to_markdown(page_markers=True).split("\n\n") == [
         "<!-- page 1 -->",

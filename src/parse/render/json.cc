@@ -11,6 +11,9 @@ namespace octavo {
 namespace {
 
 using Json = nlohmann::ordered_json;
+// What is read is never copied: a copy recurses as deep as the text nests. The ordered kind copies
+// its members as it grows, and searches them one by one.
+using Parsed = nlohmann::json;
 
 constexpr std::string_view format_name = "octavo-document";
 constexpr int format_version = 1;
@@ -113,16 +116,21 @@ void append_list(std::string& out, std::string_view name, const std::vector<Elem
 }
 
 template <class Enum, size_t Count>
-Enum read_name(const Json& json, const std::array<std::string_view, Count>& names) {
+Enum read_name(const Parsed& json, const std::array<std::string_view, Count>& names) {
   const auto found = std::ranges::find(names, json.get<std::string>());
   if (found == names.end()) {
-    throw Error{Code::mismatch, concat("the document uses the unknown name ", compact(json)),
+    throw Error{Code::mismatch, concat("the document uses the unknown name ", json.dump()),
                 "upgrade Octavo"};
   }
   return static_cast<Enum>(found - names.begin());
 }
 
-Box read_box(const Json& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
+const Parsed& list_in(const Parsed& json, const char* name) {
+  static const Parsed none = Parsed::array();
+  return json.contains(name) ? json.at(name) : none;
+}
+
+Box read_box(const Parsed& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
 
 // Renderers lay cells on a grid, which must be of a size that a page could hold.
 void check_cells(const std::vector<Cell>& cells) {
@@ -142,7 +150,7 @@ void check_cells(const std::vector<Cell>& cells) {
   }
 }
 
-Block read_block(const Json& json) {
+Block read_block(const Parsed& json) {
   Block block{.kind = read_name<BlockKind>(json.at("kind"), kind_names),
               .level = json.value("level", 0),
               .marker = json.value("marker", ""),
@@ -150,17 +158,17 @@ Block read_block(const Json& json) {
               .caption_of = json.value("caption_of", -1),
               .image_path = json.value("image_path", "")};
   const Offsets offsets{block.text};
-  for (const Json& place : json.at("places")) {
+  for (const Parsed& place : json.at("places")) {
     block.places.push_back(
         {place.at("page"), read_box(place.at("box")), offsets.in_bytes(place.at("begin"))});
   }
-  for (const Json& span : json.value("spans", Json::array())) {
+  for (const Parsed& span : list_in(json, "spans")) {
     block.spans.push_back({offsets.in_bytes(span.at("begin")), offsets.in_bytes(span.at("end")),
                            span.value("bold", false), span.value("italic", false),
                            span.value("code", false), span.value("link", ""),
                            span.value("latex", "")});
   }
-  for (const Json& cell : json.value("cells", Json::array())) {
+  for (const Parsed& cell : list_in(json, "cells")) {
     block.cells.push_back({cell.at("row"), cell.at("column"), cell.at("row_span"),
                            cell.at("column_span"), cell.at("header"), cell.at("text"),
                            cell.at("page"), read_box(cell.at("box"))});
@@ -169,23 +177,23 @@ Block read_block(const Json& json) {
   return block;
 }
 
-Document read_document(const Json& json) {
+Document read_document(const Parsed& json) {
   if (json.at("format") != format_name) throw Error{Code::damaged, "this JSON is not a document"};
   if (json.at("version").get<int>() > format_version) {
     throw Error{Code::mismatch,
-                concat("the document has version ", compact(json.at("version")),
+                concat("the document has version ", json.at("version").dump(),
                        ", and this release reads up to ", format_version),
                 "upgrade Octavo"};
   }
   Document document{.page_count = json.at("page_count")};
   json.at("metadata").get_to(document.metadata);
   json.at("options").get_to(document.options);
-  for (const Json& page : json.at("pages")) {
+  for (const Parsed& page : json.at("pages")) {
     document.pages.push_back({page.at("number"), page.at("width"), page.at("height"),
                               read_name<TextSource>(page.at("text_source"), source_names)});
   }
-  for (const Json& block : json.at("blocks")) document.blocks.push_back(read_block(block));
-  for (const Json& warning : json.at("warnings")) {
+  for (const Parsed& block : json.at("blocks")) document.blocks.push_back(read_block(block));
+  for (const Parsed& warning : json.at("warnings")) {
     document.warnings.push_back({warning.at("page"), warning.at("code"), warning.at("message")});
   }
   return document;
@@ -209,8 +217,8 @@ std::string to_json(const Document& document) {
 
 Document document_from_json(std::string_view json) {
   try {
-    return read_document(Json::parse(json));
-  } catch (const Json::exception& error) {
+    return read_document(Parsed::parse(json));
+  } catch (const Parsed::exception& error) {
     throw Error{Code::damaged, concat("the document's JSON is damaged: ", error.what())};
   }
 }
