@@ -87,6 +87,12 @@ def test_deeply_nested_json_is_refused(start):
         octavo.Document.from_json(FIXTURE.replace(start, f"{start}{nested},", 1))
 
 
+def test_a_vast_table_of_one_cell_is_refused():
+    cell = {"row": 9_999_999, "column": 9_999, "row_span": 1, "column_span": 1, "header": False}
+    with pytest.raises(octavo.Error, match="more rows and columns than cells"):
+        document_of({"kind": "table", "cells": [{**cell, "text": "x", **PLACE}]})
+
+
 def test_markdown_of_every_kind_of_block():
     assert octavo.Document.from_json(FIXTURE).to_markdown(page_markers=True).split("\n\n") == [
         "<!-- page 1 -->",

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "octavo/parse.h"
+#include "parse/basics/cells.h"
 
 namespace octavo {
 namespace {
@@ -147,6 +148,13 @@ void check_cells(const std::vector<Cell>& cells) {
       throw Error{Code::damaged, "a table's cells are out of order or out of range"};
     }
     previous = &cell;
+  }
+  // Empty cells are written out too, so a few far apart would fill the memory.
+  constexpr int64_t free_slots = 100'000;
+  constexpr int64_t slots_per_cell = 2000;
+  if (int64_t{parsing::count_rows(cells)} * parsing::count_columns(cells) >
+      free_slots + slots_per_cell * std::ssize(cells)) {
+    throw Error{Code::damaged, "a table has far more rows and columns than cells"};
   }
 }
 
