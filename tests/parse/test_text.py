@@ -167,6 +167,14 @@ def test_styles_and_links_become_spans():
     assert pdf.parse().to_markdown() == expected
 
 
+@pytest.mark.parametrize(("length", "kept"), [(8000, True), (8001, False)])
+def test_a_link_past_the_limit_is_left_out_and_its_text_is_not(length, kept):
+    pdf, target = Pdf(), "https://example.org/".ljust(length, "a")
+    link = pdf.add(f"<</Subtype/Link/Rect[71 596 200 610]/A<</S/URI/URI({target})>>>>")
+    markdown = pdf.page(show("See it."), f"/Annots[{link}]").parse().to_markdown()
+    assert markdown == (f"[See it.]({target})\n" if kept else "See it.\n")
+
+
 def test_form_values_and_typed_notes_are_read():
     pdf = Pdf()
     kinds = [

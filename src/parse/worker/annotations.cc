@@ -14,6 +14,8 @@ using namespace pdfium;
 constexpr float letter_width_em = 0.5F;
 constexpr float leading_em = 1.2F;
 constexpr float usual_size = 10;
+// Each span under a link has a copy of its target. RFC 9110 asks servers to take this many.
+constexpr size_t max_link_bytes = 8000;
 
 std::u16string selected_labels(Form* form, Annotation* field) {
   std::u16string labels;
@@ -123,7 +125,8 @@ void read_annotations(PdfFile& file, pdfium::Page* page, PageContent& content) {
         return FPDFAction_GetURIPath(file.document(), action, out...);
       };
       const std::string target = to_utf8(to_utf16(fetch<char>(uri)));
-      if (!target.empty()) content.links.push_back({box, target});
+      if (!target.empty() && target.size() <= max_link_bytes)
+        content.links.push_back({box, target});
     } else if (subtype == FPDF_ANNOT_WIDGET) {
       typeset(to_utf32(field_value(file.form(), annotation)), box, content);
     } else if (subtype == FPDF_ANNOT_FREETEXT) {
