@@ -9,6 +9,9 @@
 
 namespace octavo::parsing {
 
+// No page or glyph that reaches layout is larger, so its arithmetic stays finite.
+inline constexpr float max_points = 1e6F;
+
 // How far a glyph's box reaches from its baseline, in ems. Fonts' own figures are too often wrong.
 inline constexpr float ascent_em = 0.8F;
 inline constexpr float descent_em = 0.2F;

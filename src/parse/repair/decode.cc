@@ -207,8 +207,9 @@ void decode(TextLayer& layer) {
   for (Glyph& glyph : layer.glyphs) {
     const Reading& reading = readings[glyph.font];
     glyph.code = meaning(glyph, reading, layer.traits[glyph.font].unmapped);
-    if (reading.size_factor == 1) continue;
-    glyph.size *= reading.size_factor;
+    const float size = glyph.size * reading.size_factor;
+    if (size == glyph.size || !(size > 0 && size < max_points)) continue;
+    glyph.size = size;
     fit_to_baseline(glyph);
   }
   expand_presentation_forms(layer.glyphs);

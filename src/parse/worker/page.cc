@@ -4,6 +4,7 @@
 #include "base/trace.h"
 #include "parse/basics/characters.h"
 #include "parse/basics/geometry.h"
+#include "parse/basics/glyph_box.h"
 #include "parse/basics/tallies.h"
 #include "parse/basics/unicode.h"
 #include "parse/ocr/ocr.h"

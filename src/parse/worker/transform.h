@@ -6,8 +6,6 @@
 
 namespace octavo::parsing {
 
-inline constexpr float max_points = 1e6F;  // Far beyond any page.
-
 inline Point operator*(Point p, const pdfium::Matrix& m) {
   return {p.x * m.a + p.y * m.c + m.e, p.x * m.b + p.y * m.d + m.f};
 }
