@@ -80,9 +80,10 @@ void render_figures(FileReader& reader, Document& document) {
 }
 
 Document page_alone(int page_count, const PageLayout& layout, std::vector<Warning> warnings,
-                    std::vector<OutlineEntry> outline) {
-  std::erase_if(outline,
-                [&](const OutlineEntry& entry) { return entry.page != layout.page.number; });
+                    std::span<const OutlineEntry> whole_outline) {
+  std::vector<OutlineEntry> outline;
+  std::ranges::copy_if(whole_outline, std::back_inserter(outline),
+                       [&](const OutlineEntry& entry) { return entry.page == layout.page.number; });
   return {.page_count = page_count,
           .pages = {layout.page},
           .blocks = assemble({layout}, outline, {}),
