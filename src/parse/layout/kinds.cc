@@ -18,6 +18,7 @@ constexpr float footnote_size_share = 0.93F;
 constexpr float sure_of_text = 0.8F;
 constexpr size_t min_contents_entries = 4;
 constexpr size_t max_bars_tried = 8;
+constexpr ptrdiff_t max_note_rules_tried = 1024;
 
 // Code keeps its lines, its blank lines and its spacing.
 std::string code_text(const Sheet& sheet, std::span<const Line> lines) {
@@ -131,9 +132,9 @@ bool starts_with_note_mark(const Draft& draft) {
 bool has_rule_above(const Sheet& sheet, const Box& box, float em) {
   const auto first = std::ranges::lower_bound(sheet.bars, box.y0 - 2 * em, {}, &Box::y0);
   const auto last = std::ranges::lower_bound(sheet.bars, box.y0 + em / 2, {}, &Box::y0);
-  return std::any_of(first, last, [&](const Box& bar) {
-    return width(bar) > 2 * em && std::abs(bar.x0 - box.x0) < 2 * em;
-  });
+  return std::any_of(
+      first, first + std::min(last - first, max_note_rules_tried),
+      [&](const Box& bar) { return width(bar) > 2 * em && std::abs(bar.x0 - box.x0) < 2 * em; });
 }
 
 std::optional<int> listed_page(const Draft& draft) {

@@ -33,6 +33,11 @@ struct Node {
 };
 using Nodes = std::span<Node>;
 
+struct Bar {
+  Box box;
+  const Symbol* idle_before = nullptr;  // It is known to begin no fraction at an earlier symbol.
+};
+
 float middle(const Symbol& symbol) { return (symbol.x0 + symbol.x1) / 2; }
 bool is_large_operator(char32_t code) { return is_one_of(code, U"∑∏∐∫∮⋃⋂⨁⨂"); }
 bool opens(const Node& node) { return node.hangs && is_one_of(node.code, U"([{⟨⌊⌈"); }
@@ -67,7 +72,7 @@ void put_operators_before_limits(std::span<Symbol> symbols) {
 
 class Writer {
  public:
-  explicit Writer(std::vector<Box> bars) : bars_(std::move(bars)) {}
+  explicit Writer(std::vector<Bar> bars) : bars_(std::move(bars)) {}
 
   std::string write(Symbols symbols, int depth) {
     std::vector<Node> nodes;
@@ -96,10 +101,14 @@ class Writer {
 
   std::optional<Node> take_fraction(Symbols& symbols, float size, int depth) {
     for (auto found = bars_.begin(); found != bars_.end(); ++found) {
-      const Box bar = *found;
+      if (found->idle_before && symbols.data() < found->idle_before) continue;
+      const Box bar = found->box;
       const size_t over = count_beside(symbols, bar, -1);
       const size_t under = over > 0 ? count_beside(symbols.subspan(over), bar, 1) : 0;
-      if (under == 0) continue;
+      if (under == 0) {
+        found->idle_before = symbols.data() + over;
+        continue;
+      }
       bars_.erase(found);
       const Symbols parts = symbols.first(over + under);
       symbols = symbols.subspan(parts.size());
@@ -115,7 +124,8 @@ class Writer {
   std::optional<Node> take_root(Symbols& symbols, int depth) {
     const Symbol sign = symbols.front();
     if (sign.code != U'√') return std::nullopt;
-    for (const Box bar : bars_) {
+    for (const Bar& candidate : bars_) {
+      const Box bar = candidate.box;
       if (std::abs(bar.x0 - sign.x1) > 0.3F * sign.size ||
           std::abs(bar.y0 - sign.baseline) > 1.5F * sign.size)
         continue;
@@ -282,22 +292,22 @@ class Writer {
     return latex;
   }
 
-  std::vector<Box> bars_;  // The widest first, so that a fraction is found before those in it.
+  std::vector<Bar> bars_;  // The widest first, so that a fraction is found before those in it.
 };
 
-std::vector<Box> bars_among(const Sheet& sheet, Symbols symbols) {
+std::vector<Bar> bars_among(const Sheet& sheet, Symbols symbols) {
   Box box = no_box;
   for (const Symbol& symbol : symbols) {
     box = unite(box, {symbol.x0 - symbol.size / 2, symbol.baseline - symbol.size,
                       symbol.x1 + symbol.size / 2, symbol.baseline});
   }
-  std::vector<Box> bars;
+  std::vector<Bar> bars;
   auto bar = std::ranges::lower_bound(sheet.bars, box.y0, {}, &Box::y0);
   for (size_t tried = 0; bar != sheet.bars.end() && bar->y0 < box.y1 && tried < max_bars;
        ++bar, ++tried) {
-    if (bar->x0 > box.x0 && bar->x1 < box.x1) bars.push_back(*bar);
+    if (bar->x0 > box.x0 && bar->x1 < box.x1) bars.push_back({*bar});
   }
-  std::ranges::stable_sort(bars, std::greater{}, width);
+  std::ranges::stable_sort(bars, std::greater{}, [](const Bar& each) { return width(each.box); });
   return bars;
 }
 

@@ -8,6 +8,7 @@ namespace octavo::parsing {
 namespace {
 
 constexpr size_t min_margin_numbers = 15;
+constexpr int max_margin_series = 32;  // Each is held against all the runs of its sheet.
 
 struct Number {
   size_t word = 0;
@@ -34,17 +35,21 @@ std::vector<Number> find_numbers(const Sheet& sheet, std::span<const Run> runs) 
   return numbers;
 }
 
+bool runs_down_the_margin(const Sheet& sheet, std::span<const Number> series, const Box& box) {
+  return series.size() >= min_margin_numbers && height(box) >= 0.6F * sheet.height &&
+         box.x1 < sheet.width / 4;
+}
+
 // An index column of a table counts up too, but has many cells beside each number.
 bool numbers_the_page(const Sheet& sheet, std::span<const Run> runs, std::span<const Number> series,
                       const Box& box) {
-  if (series.size() < min_margin_numbers || height(box) < 0.6F * sheet.height) return false;
   size_t beside = 0;
   for (const Run& run : runs) {
     if (overlap_y(run.core, box) <= 0) continue;
     if (run.core.x1 < box.x0) return false;
     beside += run.core.x1 > box.x1 + 1 && run.core.x0 > box.x1 + sheet.width / 4;
   }
-  return beside < series.size() / 2 && box.x1 < sheet.width / 4;
+  return beside < series.size() / 2;
 }
 
 }  // namespace
@@ -60,6 +65,7 @@ std::vector<Draft> take_line_numbers(Sheet& sheet) {
   };
   std::vector<Draft> drafts;
   std::vector<bool> taken(sheet.words.size());
+  int margin_series = 0;
   for (auto begin = numbers.begin(), end = begin; begin != numbers.end(); begin = end) {
     end = std::adjacent_find(begin, numbers.end(), breaks_series);
     if (end != numbers.end()) ++end;
@@ -69,7 +75,11 @@ std::vector<Draft> take_line_numbers(Sheet& sheet) {
     const size_t beside_code = std::ranges::count_if(series, &Number::beside_code);
     const bool in_listing =
         beside_code * 2 >= series.size() && (series.size() > 1 || begin->value == 1);
-    if (!in_listing && !numbers_the_page(sheet, runs, series, box)) continue;
+    if (!in_listing) {
+      if (!runs_down_the_margin(sheet, series, box) || ++margin_series > max_margin_series)
+        continue;
+      if (!numbers_the_page(sheet, runs, series, box)) continue;
+    }
     Draft& draft = drafts.emplace_back();
     draft.set_kind(BlockKind::line_numbers, "numbers that count the lines beside them");
     draft.block.places = {sheet.place(box)};

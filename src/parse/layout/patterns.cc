@@ -9,6 +9,7 @@ namespace octavo::parsing {
 namespace {
 
 constexpr size_t max_label_bytes = 32;
+constexpr size_t max_taken_bytes = 2 * max_label_bytes;
 
 bool skip(std::string_view& text, std::u32string_view set) {
   std::string_view rest = text;
@@ -17,10 +18,14 @@ bool skip(std::string_view& text, std::u32string_view set) {
   return true;
 }
 
+// It stops early in what is too long for any label, since one line may be asked about many times.
 template <class Test>
 std::string_view take_while(std::string_view& text, Test test) {
   const std::string_view whole = text;
-  for (std::string_view rest = text; !rest.empty() && test(take_first(rest));) text = rest;
+  for (std::string_view rest = text; !rest.empty() && test(take_first(rest));) {
+    text = rest;
+    if (whole.size() - text.size() >= max_taken_bytes) break;
+  }
   return whole.substr(0, whole.size() - text.size());
 }
 

@@ -61,8 +61,8 @@ Fit measure_fit(const TextLine& line, const TextLine& row) {
     const float slack = phrase.size;
     while (first < row.phrases.size() && row.phrases[first].box.x1 + slack < phrase.box.x0) ++first;
     size_t covered = 0;
-    for (size_t at = first; at < row.phrases.size() && row.phrases[at].box.x0 < phrase.box.x1;
-         ++at) {
+    for (size_t at = first;
+         covered < 2 && at < row.phrases.size() && row.phrases[at].box.x0 < phrase.box.x1; ++at) {
       covered += overlap_x(row.phrases[at].box, phrase.box) > 0;
     }
     if (covered > 1) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int line_weight = 4;  // A phrase alone on its line weighs 1: it is often a heading.
 constexpr int voting_rounds = 4;
+constexpr size_t max_hidden_walls = 1024;  // Every line votes on each.
 
 // The weight of the phrases that cover the stretch from `x` to the next step.
 struct Step {
@@ -109,6 +110,7 @@ std::vector<float> find_hidden_walls(const Box& box, const Rulings& rulings,
   std::ranges::sort(joints);
   const auto are_one = [](float left, float right) { return right - left < wall_reach; };
   joints.erase(std::unique(joints.begin(), joints.end(), are_one), joints.end());
+  if (joints.size() > max_hidden_walls) return {};
   std::erase_if(joints, [&](float x) {
     const Votes votes = count_votes(lines, box.x0, x, box.x1);
     return votes.parted < std::min(2, votes.crossing);

@@ -88,6 +88,7 @@ Census take_census(Survey& survey, const Grid& grid) {
   }
   census.filled_share /= grid.rows.size() * grid.columns.size();
   count_words(survey.sheet(), grid, census);
+  census.among_typeset_text = survey.has_typeset_text();
   census.caption = find_caption(survey, grid.box);
   return census;
 }

@@ -30,6 +30,7 @@ struct Census {
   float filled_share = 0;
   float math_share = 0;  // Of the words, as is the next.
   float monospace_share = 0;
+  bool among_typeset_text = false;
   // A table's caption above or just below, or else a figure's.
   CaptionLabel::Kind caption = CaptionLabel::Kind::none;
 

@@ -11,8 +11,8 @@ namespace octavo::parsing::tables {
 namespace {
 
 constexpr float page_head_share = 0.1F;
-constexpr int min_sure_cells =
-    30;  // So many, with few gaps, are a table whatever lies behind them.
+// So many, with few gaps, are a table whatever lies behind them.
+constexpr int min_sure_cells = 30;
 
 bool is_covered_by_artwork(Survey& survey, const Grid& grid, const Census& census) {
   if (!census.is_dense()) return survey.artwork_share(grid.box) > 0.1F;
@@ -184,11 +184,8 @@ bool is_outline(const Sheet& sheet, const Grid& grid, const Census& census) {
   return items >= 2 && items * 6 >= std::ssize(grid.lines) && !ruled_list;
 }
 
-bool is_code(const Sheet& sheet, const Census& census) {
-  if (census.monospace_share < 0.85F) return false;
-  const auto is_typeset = [&sheet](const Word& word) { return !sheet.typeface(word).monospace; };
-  return !census.all.is_numeric() ||
-         std::ranges::count_if(sheet.words, is_typeset) * 50 > std::ssize(sheet.words);
+bool is_code(const Census& census) {
+  return census.monospace_share >= 0.85F && (!census.all.is_numeric() || census.among_typeset_text);
 }
 
 bool is_listing(const Sheet& sheet, const Grid& grid) {

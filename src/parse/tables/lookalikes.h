@@ -18,7 +18,7 @@ bool is_prose(const Sheet& sheet, const Grid& grid, const Census& census);
 bool is_outline(const Sheet& sheet, const Grid& grid, const Census& census);
 
 // Typewriter type is a program or its output, unless the whole page is typewritten.
-bool is_code(const Sheet& sheet, const Census& census);
+bool is_code(const Census& census);
 
 // Code or pseudocode in any type, known by its caption, its line numbers or its punctuation.
 bool is_listing(const Sheet& sheet, const Grid& grid);

@@ -6,6 +6,21 @@ namespace {
 constexpr size_t allowance_per_item = 48;
 constexpr size_t least_allowance = 200'000;
 constexpr size_t max_tables = 128;
+constexpr size_t max_line_phrases = 1024;  // Lines are compared with each other phrase by phrase.
+
+size_t count_typeset_words(const Sheet& sheet) {
+  return std::ranges::count_if(
+      sheet.words, [&sheet](const Word& word) { return !sheet.typeface(word).monospace; });
+}
+
+std::vector<TextLine> lines_unless_crowded(std::span<const Phrase> phrases) {
+  std::vector<TextLine> lines = group_lines(phrases);
+  const auto is_crowded = [](const TextLine& line) {
+    return line.phrases.size() > max_line_phrases;
+  };
+  if (std::ranges::any_of(lines, is_crowded)) lines.clear();
+  return lines;
+}
 
 }  // namespace
 
@@ -13,7 +28,7 @@ Survey::Survey(const Sheet& sheet, std::span<const Sheet> others)
     : sheet_(sheet),
       rulings_(find_rulings(sheet, find_typed_rules(sheet))),
       phrases_(find_phrases(sheet, find_runs(sheet.words), rulings_)),
-
+      has_typeset_text_(count_typeset_words(sheet) * 50 > sheet.words.size()),
       allowance_(least_allowance + allowance_per_item * (phrases_.size() + sheet.shapes.size())) {
   for (const Shape& shape : sheet.shapes) {
     if (shape.kind != Shape::Kind::rectangle) artwork_.push_back(shape.box);
@@ -40,7 +55,7 @@ void Survey::add_inside(std::span<const Phrase> phrases, const Box& box,
 std::vector<TextLine> Survey::lines_in(const Box& box) {
   std::vector<Phrase> inside;
   add_inside(phrases_, box, inside);
-  return group_lines(inside);
+  return lines_unless_crowded(inside);
 }
 
 std::vector<TextLine> Survey::lines_with_turned_in(const Box& box) {
@@ -50,7 +65,7 @@ std::vector<TextLine> Survey::lines_with_turned_in(const Box& box) {
   add_inside(turned_, box, inside);
   if (inside.size() > 3 * level) return {};  // If it is a table, it is one of another sheet.
   std::ranges::inplace_merge(inside, inside.begin() + level, {}, &Phrase::baseline);
-  return group_lines(inside);
+  return lines_unless_crowded(inside);
 }
 
 float Survey::artwork_share(const Box& box) {

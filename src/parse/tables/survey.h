@@ -18,10 +18,13 @@ class Survey {
   const Rulings& rulings() const { return rulings_; }
   // Ordered by baseline. Those that a table has claimed are among them.
   std::span<const Phrase> phrases() const { return phrases_; }
+  // Whether more than a few of its words are not in typewriter type.
+  bool has_typeset_text() const { return has_typeset_text_; }
   bool is_claimed(const Word& word) const { return !claimed_.empty() && claimed_[word.begin]; }
   bool is_free(const Phrase& phrase) const { return !is_claimed(phrase.words.front()); }
 
   // The free phrases that reach into `box` from the side and have their middle at its height.
+  // Nothing if a line has more of them than any table has columns.
   std::vector<TextLine> lines_in(const Box& box);
   // The same with the text of the other sheets, as headings and labels may be turned to fit.
   std::vector<TextLine> lines_with_turned_in(const Box& box);
@@ -46,6 +49,7 @@ class Survey {
   const Sheet& sheet_;
   Rulings rulings_;
   std::vector<Phrase> phrases_;
+  bool has_typeset_text_;
   std::vector<Phrase> turned_;
   std::vector<Box> artwork_;
   std::vector<Box> tables_;

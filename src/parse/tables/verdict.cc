@@ -48,7 +48,7 @@ bool is_page_columns(const Grid& grid, const Census& census) {
 }
 
 bool is_other_text(const Sheet& sheet, const Grid& grid, const Census& census) {
-  return census.math_share >= 0.4F || is_list(sheet, grid, census) || is_code(sheet, census) ||
+  return census.math_share >= 0.4F || is_list(sheet, grid, census) || is_code(census) ||
          is_contents(sheet, grid, census) || is_index(sheet, grid, census) ||
          is_formulas(sheet, grid);
 }
