@@ -24,6 +24,7 @@ class ArbitraryDocument {
 
   std::vector<Typesetter> pages;
   std::vector<OutlineEntry> outline;
+  std::vector<Region> regions;  // As if a detector had found them on every page.
 
  private:
   // clang-format off
@@ -55,7 +56,9 @@ class ArbitraryDocument {
 
   void add_page() {
     pages.emplace_back(pages.empty() ? 1 : pages.back().content.page.number + 1 + next() / 250);
-    pages.back().content.tags = {{"P"}, {"H2"}, {"Artifact"}, {"LI"}, {"Span", 1}};
+    pages.back().content.tags = {{"P"},       {"H2"},    {"Artifact"}, {"LI"},
+                                 {"Span", 1}, {"Table"}, {"TR", 5},    {"TD", 6},
+                                 {"TD", 6},   {"TR", 5}, {"TD", 9},    {"Watermark"}};
   }
 
   void add_rule() {
@@ -85,6 +88,10 @@ class ArbitraryDocument {
     }
   }
 
+  void add_region() {
+    regions.push_back({box(), static_cast<Label>(next() % label_names.size()), next() / 255.0F});
+  }
+
   void disturb_last_glyphs() {
     std::vector<Glyph>& glyphs = pages.back().content.glyphs;
     const size_t count = std::min<size_t>(next() % 16, glyphs.size());
@@ -108,7 +115,7 @@ class ArbitraryDocument {
         break;
       }
       case 3:
-        type_ = {sizes[next() % sizes.size()], static_cast<Face>(next() % 8 % 5), next() % 6 - 1};
+        type_ = {sizes[next() % sizes.size()], static_cast<Face>(next() % 8 % 5), next() % 13 - 1};
         break;
       case 4:
         type_ = {};
@@ -117,7 +124,8 @@ class ArbitraryDocument {
         add_rule();
         break;
       case 6:
-        page.content.shapes.push_back({box(), static_cast<Shape::Kind>(next() % 3)});
+        page.content.shapes.push_back({box(), static_cast<Shape::Kind>(next() % 3),
+                                       next() % 3 * (white_paint / 3) + white_paint / 3});
         break;
       case 7:
         page.content.links.push_back({box(), "https://a.example"});
@@ -132,6 +140,7 @@ class ArbitraryDocument {
         if (command < 64) add_page();
         if (command > 224) page.turn();
         if (command >= 64 && command < 160) add_grid();
+        if (command >= 160 && command <= 224) add_region();
         break;
       default:
         page.then(phrase(), type_);
@@ -193,7 +202,10 @@ inline std::string block_fault(const Block& block, std::span<const Block> blocks
 }
 
 // The first promise that the layout of `document` breaks, or nothing.
-inline std::string find_fault(const ArbitraryDocument& document, const Judges& judges) {
+inline std::string find_fault(const ArbitraryDocument& document, bool by_model) {
+  const Judges judges{.model = by_model,
+                      .regions = document.regions,
+                      .regions_in_order = document.regions.size() % 2 == 1};
   std::map<char32_t, int> counts;
   for (const Typesetter& page : document.pages) {
     PageContent visible = page.content;

@@ -6,7 +6,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   const std::string fault =
-      find_fault(octavo::parsing::ArbitraryDocument({bytes, size}), {.model = size % 2 == 1});
+      find_fault(octavo::parsing::ArbitraryDocument({bytes, size}), size % 2 == 1);
   if (!fault.empty()) {
     std::fprintf(stderr, "%s\n", fault.c_str());
     std::abort();

@@ -408,8 +408,7 @@ TEST(AnyPages, KeepEveryVisibleCharacterExactlyOnce) {
     std::mt19937 random(seed);
     std::vector<uint8_t> bytes(random() % 1200);
     for (uint8_t& byte : bytes) byte = random();
-    ASSERT_EQ(find_fault(ArbitraryDocument(bytes), {.model = seed % 2 == 1}), "")
-        << "seed " << seed;
+    ASSERT_EQ(find_fault(ArbitraryDocument(bytes), seed % 2 == 1), "") << "seed " << seed;
   }
 }
 
