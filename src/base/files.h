@@ -39,6 +39,7 @@ class File {
     append,   // Created, or continued at its end.
   };
   File(fs::path path, Mode mode);
+  File(fs::path path, Descriptor open) : path_(std::move(path)), descriptor_(std::move(open)) {}
 
   // Fills `buffer` unless the file ends first, and returns the bytes read.
   size_t read(char* buffer, size_t size_bytes);
@@ -63,6 +64,7 @@ class File {
 class MappedFile {
  public:
   explicit MappedFile(const fs::path& path);
+  explicit MappedFile(const File& file);
   MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   MappedFile& operator=(MappedFile other) noexcept {
     std::swap(bytes_, other.bytes_);

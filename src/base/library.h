@@ -11,10 +11,15 @@ namespace octavo {
 // or extension that this code is linked into.
 std::filesystem::path runtime_folder();
 
+// A helper, module or datum in that folder. Another project's program, which has none beside it,
+// gets the one of the Octavo that it was built with.
+std::filesystem::path runtime_file(const std::filesystem::path& name);
+
 // A shared library. It stays loaded until the process ends.
 class SharedLibrary {
  public:
-  // `name` is a path, or a file name for the system's search. `remedy` says how to get the library.
+  // `name` is a path, or a file name: that of a library which a release carries, or else one for
+  // the system's search. `remedy` says how to get the library.
   SharedLibrary(const std::filesystem::path& name, std::string_view remedy);
 
   template <class Function>
