@@ -53,12 +53,27 @@ class OnlineSoftmax {
     } else {
       float sums[2];
       free_weights();
-      exponentiate(scores, bias_, weights, sums);
-      if (__any_sync(all_lanes, !(sums[0] + sums[1] <= largest_weight))) return false;
-      sum_[0] += sums[0];
-      sum_[1] += sums[1];
+      guess(scores, weights, sums);
+      if (!is_safe(sums[0] + sums[1])) return false;
+      accept(sums);
       return true;
     }
+  }
+
+  // The three steps of try_add in 16 bits, for a kernel that judges several fragments at once.
+  template <int Some>
+  OCTAVO_DEVICE void guess(const Fragment<Some>& scores, PackedFragment<Type, Some>& weights,
+                           float (&sums)[2]) const {
+    exponentiate(scores, bias_, weights, sums);
+  }
+
+  static OCTAVO_DEVICE bool is_safe(float sum_of_sums) {
+    return !__any_sync(all_lanes, !(sum_of_sums <= largest_weight));
+  }
+
+  OCTAVO_DEVICE void accept(const float (&sums)[2]) {
+    sum_[0] += sums[0];
+    sum_[1] += sums[1];
   }
 
   // Never fails. What earlier weights have produced must be multiplied by `rescale`.
@@ -121,9 +136,10 @@ class OnlineSoftmax {
     return fmaxf(even, odd);
   }
 
-  OCTAVO_DEVICE void exponentiate(const Scores& scores, const float (&bias)[2], Weights& weights,
-                                  float (&sums)[2]) const {
-    Scores powers;
+  template <int Some>
+  OCTAVO_DEVICE void exponentiate(const Fragment<Some>& scores, const float (&bias)[2],
+                                  PackedFragment<Type, Some>& weights, float (&sums)[2]) const {
+    Fragment<Some> powers;
 #pragma unroll
     for (int i = 0; i < scores.size; ++i) {
       const int half = scores.half_of(i);

@@ -48,7 +48,10 @@ class TileCopy {
   static constexpr int passes = divide_up(Tile::rows, pass_rows);
   static_assert(pass_rows % 8 == 0);
 
-  static OCTAVO_DEVICE int first_row() { return threadIdx.x / Tile::panel_chunks; }
+  static OCTAVO_DEVICE int first_row() {
+    __builtin_assume(threadIdx.x < Threads);
+    return threadIdx.x / Tile::panel_chunks;
+  }
   static OCTAVO_DEVICE int first_column() { return threadIdx.x % Tile::panel_chunks * 8; }
 
   static OCTAVO_DEVICE bool takes_part(int pass) {
