@@ -11,16 +11,25 @@ function(octavo_library name)
   add_library(octavo_${name} STATIC ${ARGN})
   add_library(octavo::${name} ALIAS octavo_${name})
   target_include_directories(octavo_${name}
-    PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(octavo_${name} PUBLIC cxx_std_20)
+  set_target_properties(octavo_${name} PROPERTIES EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY OCTAVO_LIBRARIES octavo_${name})
   octavo_unity(octavo_${name})
+endfunction()
+
+# octavo_install(KIND ITEM) puts a file among Octavo's programs, in a prefix and in the wheel.
+function(octavo_install kind item)
+  install(${kind} ${item} DESTINATION lib/octavo)
+  install(${kind} ${item} DESTINATION octavo/_native COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
 # octavo_runtime(TARGET) installs a program or module where the others will find it.
 function(octavo_runtime target)
   target_include_directories(${target}
     PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  install(TARGETS ${target} DESTINATION ${OCTAVO_RUNTIME_DESTINATION})
+  octavo_install(TARGETS ${target})
 endfunction()
 
 # octavo_extension(NAME) builds octavo._native.NAME from python/bindings/NAME.cc.
@@ -33,7 +42,9 @@ function(octavo_extension name)
     ${PROJECT_SOURCE_DIR}/python/bindings/${name}.cc)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE octavo::${name} octavo::base)
-  octavo_runtime(${target})
+  target_include_directories(${target}
+    PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  install(TARGETS ${target} DESTINATION octavo/_native COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
 # octavo_tests(NAME LIBRARY...) builds NAME_tests from every .cc file under tests/NAME.
@@ -67,13 +78,29 @@ inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
   target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-# octavo_need(VARIABLE HEADER PACKAGE [LIBRARY]) finds a system library or names its package.
+# octavo_need(VARIABLE HEADER PACKAGE [LIBRARY]) finds a system library, or notes its package.
 function(octavo_need variable header package)
   find_path(${variable}_INCLUDE ${header})
   if(ARGN)
     find_library(${variable} ${ARGN})
+    set_property(GLOBAL PROPERTY "OCTAVO_PACKAGE_OF_${${variable}}" ${package})
   endif()
   if(NOT ${variable}_INCLUDE OR (ARGN AND NOT ${variable}))
-    message(FATAL_ERROR "Octavo needs ${header}. On Debian or Ubuntu: apt-get install ${package}")
+    set_property(GLOBAL APPEND PROPERTY OCTAVO_MISSING_HEADERS ${header})
+    set_property(GLOBAL APPEND PROPERTY OCTAVO_MISSING_PACKAGES ${package})
+  endif()
+endfunction()
+
+# octavo_report_needs() stops the configuration with all that was not found.
+function(octavo_report_needs)
+  foreach(kind HEADERS PACKAGES)
+    get_property(${kind} GLOBAL PROPERTY OCTAVO_MISSING_${kind})
+    list(REMOVE_DUPLICATES ${kind})
+  endforeach()
+  if(PACKAGES)
+    list(JOIN HEADERS ", " headers)
+    list(JOIN PACKAGES " " packages)
+    message(FATAL_ERROR
+      "Octavo needs the libraries of ${headers}. On Debian or Ubuntu:\n  apt-get install ${packages}")
   endif()
 endfunction()

@@ -16,6 +16,10 @@ install_system_packages() {
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "There is no sudo. As root, run: apt-get update && apt-get install ${missing[*]}" >&2
+    return 1
+  fi
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -38,7 +42,7 @@ install_python_packages() {
 install_build_tools() {
   install_system_packages g++ python3-venv python3-dev ca-certificates \
     libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev libicu-dev libmicrohttpd-dev \
-    libpng-dev libssl-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev \
+    libpng-dev libssl-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev \
     tesseract-ocr{,-ara,-chi-sim,-deu,-ell,-fra,-heb,-hin,-jpn,-kor,-rus,-spa}
   install_python_packages build
   export PATH=$venv/bin:$PATH VIRTUAL_ENV=$venv

@@ -7,6 +7,11 @@ from pathlib import Path
 
 
 def main() -> None:
+    try:
+        # It links what the program does, and names a missing library's package.
+        from octavo._native import ingest  # noqa: F401
+    except ImportError as error:
+        sys.exit(f"octavo: {error}")
     flags = [argument.partition("=")[0] for argument in sys.argv]
     if "--scheduler" in flags and "__complete" not in flags:
         from octavo._cluster_command import run  # Only Python can speak to Dask.

@@ -5,13 +5,11 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from importlib import import_module
 from typing import Any, BinaryIO, Literal, cast
 
 from octavo._errors import Error
+from octavo._native import parse as _native
 from octavo._options import option_texts
-
-_native = import_module("octavo._native.parse")
 
 StrPath = str | os.PathLike[str]
 
@@ -19,7 +17,7 @@ StrPath = str | os.PathLike[str]
 class Document:
     """A parsed PDF. Its lists and dictionaries are copies, shaped as in the JSON."""
 
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: _native.Document) -> None:
         self._native = native
 
     @classmethod
@@ -29,15 +27,15 @@ class Document:
 
     def to_markdown(self, *, page_markers: bool = False) -> str:
         """Return the body text, without running heads and page numbers."""
-        return cast(str, self._native.to_markdown(page_markers))
+        return self._native.to_markdown(page_markers)
 
     def to_html(self, *, page_markers: bool = False) -> str:
         """Return one self-contained page."""
-        return cast(str, self._native.to_html(page_markers))
+        return self._native.to_html(page_markers)
 
     def to_json(self) -> str:
         """Return everything but the images' bytes."""
-        return cast(str, self._native.to_json())
+        return self._native.to_json()
 
     def save_images(self, folder: StrPath, *, link_folder: StrPath | None = None) -> None:
         """Write the figures of a parse with images=True, and make Markdown and JSON link to them.
@@ -50,7 +48,7 @@ class Document:
     @property
     def page_count(self) -> int:
         """Of the whole file, whichever pages were parsed."""
-        return cast(int, self._native.page_count)
+        return self._native.page_count
 
     @property
     def metadata(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 #include "app/output.h"
 #include "attention/cpu/instruction_sets.h"
 #include "base/error.h"
+#include "base/library.h"
 #include "base/model_store.h"
 #include "base/threads.h"
 #include "encoder/pull.h"
@@ -66,6 +67,7 @@ void print_models() {
 
 int run(const InfoCommand& /*command*/, const std::stop_token& /*stop*/) {
   print(field("octavo", OCTAVO_VERSION));
+  print(field("folder", runtime_folder().native()));
   print_hardware();
   print_vision();
   print_models();

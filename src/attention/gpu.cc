@@ -38,7 +38,7 @@ std::span<const CudaBackend> allowed(std::span<const CudaBackend> backends) {
 
 Cuda load_cuda() {
   const char* remedy = "build Octavo where nvcc is on PATH";
-  const SharedLibrary library{runtime_folder() / cuda_module_file, remedy};
+  const SharedLibrary library{runtime_file(cuda_module_file), remedy};
   const CudaModule& module =
       *library.function<const CudaModule*()>("octavo_attention_cuda_module")();
   if (module.version != cuda_module_version) {

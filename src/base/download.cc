@@ -91,7 +91,12 @@ class Transfer {
     const CURLcode result = curl_.curl_easy_perform(handle_.get());
     if (failure_) std::rethrow_exception(failure_);
     if (result != CURLE_OK) {
-      throw Error{Code::network, reason_[0] != '\0' ? reason_ : curl_.curl_easy_strerror(result)};
+      const bool untrusted =
+          result == CURLE_SSL_CACERT_BADFILE || result == CURLE_PEER_FAILED_VERIFICATION;
+      throw Error{Code::network, reason_[0] != '\0' ? reason_ : curl_.curl_easy_strerror(result),
+                  untrusted ? "apt-get install ca-certificates, or name a file of trusted "
+                              "certificates in SSL_CERT_FILE"
+                            : ""};
     }
     return {status(), std::move(headers_)};
   }

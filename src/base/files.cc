@@ -84,12 +84,13 @@ void File::lock() {
   checked("lock", path_, [&] { return ::flock(descriptor(), LOCK_EX); });
 }
 
-MappedFile::MappedFile(const fs::path& path) {
-  const File file{path, File::Mode::read};
+MappedFile::MappedFile(const fs::path& path) : MappedFile(File{path, File::Mode::read}) {}
+
+MappedFile::MappedFile(const File& file) {
   const uint64_t size_bytes = file.size_bytes();
   if (size_bytes == 0) return;
   void* start = ::mmap(nullptr, size_bytes, PROT_READ, MAP_SHARED, file.descriptor(), 0);
-  if (start == MAP_FAILED) throw system_error("map", path, errno);
+  if (start == MAP_FAILED) throw system_error("map", file.path(), errno);
   bytes_ = {static_cast<const char*>(start), size_bytes};
 }
 

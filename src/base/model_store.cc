@@ -249,7 +249,8 @@ HttpResponse ModelFiles::request(const std::string& revision, const std::string&
     if (error.code() != Code::network) throw;
     throw Error{Code::network,
                 concat(missing, ", and its download from ", endpoint(), " failed: ", error.cause()),
-                "connect to the network and try again" + elsewhere};
+                (error.remedy().empty() ? "connect to the network and try again" : error.remedy()) +
+                    elsewhere};
   }
   if (response.status == 200 || response.status == 404) return response;
   const std::string answer =

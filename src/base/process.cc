@@ -163,9 +163,10 @@ Socket connect_to_parent() {
 }
 
 File memory_file() {
-  const Descriptor created{::memfd_create("octavo", MFD_CLOEXEC)};
+  Descriptor created{::memfd_create("octavo", MFD_CLOEXEC)};
   if (!created) throw system_error("create", "a file in memory", errno);
-  return {path_of(created.get()), File::Mode::append};
+  fs::path path = path_of(created.get());
+  return {std::move(path), std::move(created)};
 }
 
 void release_pages(const MappedFile& mapping) {

@@ -43,7 +43,7 @@ void require_attention_on(int gpu) {
 const cuda::Module& load_module(int gpu) {
   require_attention_on(gpu);
   const char* remedy = "build Octavo where nvcc is on PATH";
-  const SharedLibrary library{runtime_folder() / cuda::module_file, remedy};
+  const SharedLibrary library{runtime_file(cuda::module_file), remedy};
   const cuda::Module& module =
       *library.function<const cuda::Module*()>("octavo_encoder_cuda_module")();
   if (module.version != cuda::module_version) {

@@ -43,8 +43,7 @@ class Pool {
       if (!died) return process;
       erase(process);
     }
-    return all_
-        .emplace_back(std::make_unique<HelperProcess>(runtime_folder() / "octavo-pdf-worker"))
+    return all_.emplace_back(std::make_unique<HelperProcess>(runtime_file("octavo-pdf-worker")))
         .get();
   }
 
@@ -82,6 +81,14 @@ class Pool {
   std::vector<std::unique_ptr<HelperProcess>> all_;
   std::vector<HelperProcess*> idle_;
 };
+
+// The loader's own complaint is lost, so this throws it anew: for what the worker links, and the
+// calling program does not.
+constexpr std::string_view loader_failure = "exit status 127";
+void require_libraries() {
+  const SharedLibrary pdfium{runtime_file("libpdfium.so"), "keep it beside octavo-pdf-worker"};
+  const SharedLibrary png{"libpng16.so.16", "parsing needs it: apt-get install libpng16-16"};
+}
 
 size_t replies_to(const Request& request) {
   if (const auto* pages = std::get_if<ReadPages>(&request)) return pages->jobs.size();
@@ -155,8 +162,9 @@ void Worker::receive_exactly(char* buffer, size_t size_bytes) {
                    process_->socket().receive(buffer + filled, size_bytes - filled)) {
       filled += got;
     } else {
-      throw WorkerLost{WorkerLost::Reason::crash,
-                       concat("the PDF worker crashed (", process_->finish(), ")")};
+      const std::string end = process_->finish();
+      if (end == loader_failure) require_libraries();
+      throw WorkerLost{WorkerLost::Reason::crash, concat("the PDF worker crashed (", end, ")")};
     }
   }
 }

@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from octavo._native import ingest
 
 FOLDER = Path(ingest.__file__).parent

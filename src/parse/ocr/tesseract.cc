@@ -89,11 +89,22 @@ Error missing_language(std::string_view language) {
           "give its name for the language, such as deu or chi_sim; see `tesseract --list-langs`"};
 }
 
+// A release carries English and "osd". Empty: Tesseract's own folder, or $TESSDATA_PREFIX.
+std::filesystem::path folder_for(const std::string& languages) {
+  const std::filesystem::path file = languages + ".traineddata";
+  const std::filesystem::path carried = runtime_file("tessdata");
+  const char* const chosen = std::getenv("TESSDATA_PREFIX");
+  std::error_code absent;
+  if (chosen != nullptr && exists(chosen / file, absent)) return {};
+  return exists(carried / file, absent) ? carried : "";
+}
+
 // Tesseract starts as long as it has any one of the languages.
 Owned<Engine> start_engine(const std::string& languages) {
   Owned<Engine> engine{api().create(), api().destroy};
   std::set<std::string, std::less<>> loaded;
-  if (api().init(engine.get(), nullptr, languages.c_str()) == 0) {
+  const std::filesystem::path folder = folder_for(languages);
+  if (api().init(engine.get(), folder.empty() ? nullptr : folder.c_str(), languages.c_str()) == 0) {
     const Owned<char*> names{api().loaded_languages(engine.get()), api().delete_texts};
     for (char** name = names.get(); *name != nullptr; ++name) loaded.emplace(*name);
   }

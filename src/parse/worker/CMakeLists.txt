@@ -8,13 +8,14 @@ if(NOT pdfium)
   set(pdfium ${package}/libpdfium.so)
 endif()
 if(NOT EXISTS ${pdfium})
-  message(FATAL_ERROR "Octavo needs PDFium: pip install pypdfium2, or set OCTAVO_PDFIUM.")
+  message(SEND_ERROR "Octavo needs PDFium: pip install pypdfium2, or set OCTAVO_PDFIUM.")
+  return()
 endif()
 
 # The worker loads a copy beside itself, since pip builds in an environment that it then deletes.
 set(pdfium_copy ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/libpdfium.so)
 configure_file(${pdfium} ${pdfium_copy} COPYONLY)
-install(PROGRAMS ${pdfium_copy} DESTINATION ${OCTAVO_RUNTIME_DESTINATION})
+octavo_install(PROGRAMS ${pdfium_copy})
 add_library(pdfium SHARED IMPORTED)
 set_target_properties(pdfium PROPERTIES IMPORTED_LOCATION ${pdfium_copy} IMPORTED_NO_SONAME ON)
 

@@ -1,5 +1,7 @@
 #include "parse/worker/pdf_file.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -18,7 +20,7 @@ constexpr size_t release_every_bytes = 128 << 10;
 }  // namespace
 
 PdfFile::PdfFile(const Descriptor& descriptor, const std::string& password)
-    : mapping_(path_of(descriptor.get())) {
+    : mapping_(File{"the PDF", Descriptor{::dup(descriptor.get())}}) {
   // One password may be given for a folder in which other files open with none.
   if (!load(password) && (password.empty() || !load(""))) {
     const Error error = why_unreadable(!password.empty());
