@@ -30,4 +30,17 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+// One that is the process's current folder meanwhile.
+class CurrentScratchFolder : public ScratchFolder {
+ public:
+  CurrentScratchFolder() { std::filesystem::current_path(path()); }
+  ~CurrentScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::current_path(before_, ignored);
+  }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+};
+
 }  // namespace octavo
