@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -55,6 +56,15 @@ struct IngestReport {
   double seconds = 0;
   double share_done = 0;              // An estimate, from 0 to 1.
   Device device = Device::automatic;  // Stays automatic when there was nothing to embed.
+  int64_t reused = 0;  // Of those added, renamed files and duplicates, which were not embedded.
+  int64_t pruned = 0;
+};
+
+// Which documents are dropped because their files are gone. Later releases may append values.
+enum class Prune {
+  none,
+  safe,   // Those that lay among the paths given, unless it looks as if a mount is missing.
+  force,  // All.
 };
 
 struct IngestOptions {
@@ -71,10 +81,19 @@ struct IngestOptions {
   std::function<void(const IngestReport&)> on_progress;
   std::function<void(const Problem&)> on_failure;
   std::function<void(const Problem&)> on_warning;
+
+  // These four, where left out, are as the folder records them.
+  std::optional<int> chunk_tokens;  // In a new folder, as many as the model reads.
+  std::optional<int> overlap;       // The tokens that a chunk repeats of the one before it.
+  std::optional<Precision> precision;
+  std::string keep;  // "md" or "json": saves the parsed documents in OUT/parsed.
+
+  Prune prune = Prune::none;
 };
 
-// Adds to `out` each PDF among or below `paths` that it lacks. A file that fails is reported and
-// the rest go on; what stops the whole run is thrown. After any stop, the same call carries on.
+// Adds to `out` each PDF among or below `paths` that it lacks, or the JSON of one. A file that
+// fails is reported and the rest go on; what stops the whole run is thrown. After any stop, the
+// same call carries on.
 IngestReport ingest(std::span<const std::filesystem::path> paths, const std::filesystem::path& out,
                     const IngestOptions& options = {}, const std::stop_token& stop = {});
 

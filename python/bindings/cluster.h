@@ -18,8 +18,9 @@ class PythonCluster final : public ingestion::Cluster {
 
   void start(const ingestion::Recipe& recipe, const std::vector<fs::path>& sample) override {
     const nb::gil_scoped_acquire held;
-    object_.attr("start")(recipe.incoming, fs::path{recipe.model}, recipe.revision, recipe.prefix,
-                          recipe.parsing, sample);
+    const ingestion::Settings& settings = recipe.settings;
+    object_.attr("start")(recipe.incoming, fs::path{settings.model}, settings.revision,
+                          settings.precision, to_bytes(settings), recipe.parsing, sample);
   }
 
   size_t wanted() override {

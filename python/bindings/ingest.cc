@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -32,6 +33,14 @@ Device device_named(const std::string& name) {
   throw Error{Code::invalid_argument, concat("device is '", name, "'"), "give auto, cpu or cuda"};
 }
 
+Prune prune_named(const std::string& name) {
+  if (name == "false") return Prune::none;
+  if (name == "true") return Prune::safe;
+  if (name == "force") return Prune::force;
+  throw Error{Code::invalid_argument, concat("prune is '", name, "'"),
+              "give False, True or 'force'"};
+}
+
 nb::list problem_list(const std::vector<Problem>& problems) {
   nb::list list;
   for (const Problem& problem : problems) {
@@ -53,12 +62,22 @@ OnProblem also_kept(OnProblem tell, std::vector<Problem>& kept) {
 // With `as_command` it prints what `octavo ingest` does.
 nb::dict ingest_paths(const std::vector<fs::path>& paths, const fs::path& out,
                       const fs::path& model, const std::string& device, int jobs,
-                      const Texts& parsing, nb::handle cluster_object, bool as_command) {
+                      const Texts& parsing, std::optional<int> chunk_tokens,
+                      std::optional<int> overlap, const std::optional<std::string>& precision,
+                      const std::string& keep, const std::string& prune, nb::handle cluster_object,
+                      bool as_command) {
   std::vector<Problem> failures;
   std::vector<Problem> warnings;
   ProgressBar bar;
-  IngestOptions options{
-      .model = model, .device = device_named(device), .jobs = jobs, .parsing = parsing};
+  IngestOptions options{.model = model,
+                        .device = device_named(device),
+                        .jobs = jobs,
+                        .parsing = parsing,
+                        .chunk_tokens = chunk_tokens,
+                        .overlap = overlap,
+                        .keep = keep,
+                        .prune = prune_named(prune)};
+  if (precision) options.precision = precision_named(*precision);
   ingestion::show_progress(bar, options);
   if (as_command) ingestion::print_problems(bar, options);
   options.on_failure = also_kept(options.on_failure, failures);
@@ -74,6 +93,8 @@ nb::dict ingest_paths(const std::vector<fs::path>& paths, const fs::path& out,
   nb::dict fields;
   fields["added"] = report.added;
   fields["unchanged"] = report.unchanged;
+  fields["reused"] = report.reused;
+  fields["pruned"] = report.pruned;
   fields["pages"] = report.pages;
   fields["chunks"] = report.chunks;
   fields["tokens"] = report.tokens;
@@ -89,21 +110,23 @@ struct WorkerModel {
 };
 
 WorkerModel load_model(const fs::path& model, const std::string& revision,
-                       const std::string& device, int gpu, int jobs) {
+                       const std::string& precision, const std::string& device, int gpu, int jobs) {
   return {ingestion::load_recorded({.model = model,
                                     .revision = revision,
                                     .device = device_named(device),
                                     .jobs = jobs,
-                                    .gpu = gpu},
+                                    .gpu = gpu,
+                                    .precision = precision_named(precision)},
                                    {})};
 }
 
 nb::tuple work_on(const WorkerModel& model, const fs::path& path, const std::string& source,
-                  const fs::path& incoming, const Texts& parsing, const std::string& prefix,
+                  const fs::path& incoming, const Texts& parsing, const std::string& settings,
                   int jobs) {
   const ingestion::Reply reply = [&] {
     const nb::gil_scoped_release released;
-    return ingestion::work_on(path, source, incoming, parsing, model.encoder, prefix, jobs);
+    return ingestion::work_on(path, source, incoming, parsing, model.encoder,
+                              ingestion::settings_from(settings), jobs);
   }();
   return nb::make_tuple(reply.file, reply.on_gpu, static_cast<int>(reply.code),
                         lenient_str(reply.cause));
@@ -131,8 +154,9 @@ std::vector<std::string> search_folder(const fs::path& out, const nb::bytes& que
   });
 }
 
-// Each part's name, text and vectors. The arrays are views that keep the files mapped.
-nb::list map_folder(const fs::path& out) {
+// The manifest, and each part's name, text and vectors. The arrays are views that keep the files
+// mapped.
+nb::tuple map_folder(const fs::path& out) {
   auto* snapshot = new Snapshot{ingestion::take_snapshot(out)};
   const nb::capsule owner{snapshot,
                           [](void* held) noexcept { delete static_cast<Snapshot*>(held); }};
@@ -145,7 +169,7 @@ nb::list map_folder(const fs::path& out) {
         part.vectors().data(), {part.vectors().size() / dimension, dimension}, owner};
     parts.append(nb::make_tuple(part.path(), text, vectors));
   }
-  return parts;
+  return nb::make_tuple(to_bytes(snapshot->manifest), parts);
 }
 
 }  // namespace
@@ -156,7 +180,8 @@ NB_MODULE(ingest, module) {
   translate_errors();
   using namespace nb::literals;
   module.def("ingest", &ingest_paths, "paths"_a, "out"_a, "model"_a, "device"_a, "jobs"_a,
-             "parsing"_a, "cluster"_a.none(), "as_command"_a);
+             "parsing"_a, "chunk_tokens"_a.none(), "overlap"_a.none(), "precision"_a.none(),
+             "keep"_a, "prune"_a, "cluster"_a.none(), "as_command"_a);
   module.def("option_specs", &option_specs);
   module.def("start_trace", &octavo::start_trace);
   module.def("finish_trace", &octavo::finish_trace);

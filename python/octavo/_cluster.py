@@ -36,11 +36,14 @@ class Cluster:
         incoming: Path,
         model: Path,
         revision: str,
-        prefix: str,
+        precision: str,
+        settings: str,
         parsing: dict[str, str],
         sample: list[Path],
     ) -> None:
-        self._recipe = Recipe(incoming, model, revision, prefix, self._device, self._jobs, parsing)
+        self._recipe = Recipe(
+            incoming, model, revision, precision, settings, self._device, self._jobs, parsing
+        )
         self._executor = Executor(client=self._client, keep_results=False)
         check_workers(self._client, [incoming, *([model] if model.is_absolute() else []), *sample])
         self._count_threads()

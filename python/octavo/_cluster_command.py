@@ -18,6 +18,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--model", default="", metavar="NAME")
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
     parser.add_argument("-j", "--jobs", type=int, default=0, help="For each worker")
+    parser.add_argument("--precision", choices=["float", "int8"])
+    parser.add_argument("--chunk-tokens", type=int, metavar="N")
+    parser.add_argument("--overlap", type=int, metavar="N")
+    parser.add_argument("--keep", default="", choices=["md", "json"])
+    parser.add_argument("--prune", action="store_true")
+    parser.add_argument("--force-prune", action="store_true")
     parser.add_argument("--trace", metavar="FILE", help="Of this process alone")
     for name, value_name, text in _native.option_specs():
         if value_name:
@@ -49,7 +55,12 @@ def _ingest(asked: argparse.Namespace) -> int:
             asked.device,
             asked.jobs,
             parsing,
-            cluster,
+            chunk_tokens=asked.chunk_tokens,
+            overlap=asked.overlap,
+            precision=asked.precision,
+            keep=asked.keep,
+            prune="force" if asked.force_prune else str(asked.prune).lower(),
+            cluster=cluster,
             as_command=True,
         )
     return 1 if report["failed"] else 0

@@ -23,7 +23,8 @@ class Recipe:
     incoming: Path
     model: Path
     revision: str
-    prefix: str
+    precision: str
+    settings: str  # As the manifest has them.
     device: str
     jobs: int  # For one worker; 0 is its threads.
     parsing: dict[str, str] = field(repr=False)  # It may hold a password.
@@ -41,17 +42,22 @@ def work_on(recipe: Recipe, path: Path, source: str) -> Reply | Error:
     jobs = max(1, budget // threads)
     try:
         with _loading:
-            model = _model(recipe.model, recipe.revision, recipe.device, jobs)
+            model = _model(recipe.model, recipe.revision, recipe.precision, recipe.device, jobs)
             turns = _turns(budget)
         with turns:
-            return model.work_on(path, source, recipe.incoming, recipe.parsing, recipe.prefix, jobs)
+            return model.work_on(
+                path, source, recipe.incoming, recipe.parsing, recipe.settings, jobs
+            )
     except Error as error:
         return Error(error.code, f"worker {worker.address}: {error.cause}", error.remedy)
 
 
 @functools.lru_cache(maxsize=1)
-def _model(model: Path, revision: str, device: str, jobs: int) -> _native.WorkerModel:
-    return _native.load_model(model, revision, device, 0 if device == "cpu" else _own_gpu(), jobs)
+def _model(
+    model: Path, revision: str, precision: str, device: str, jobs: int
+) -> _native.WorkerModel:
+    gpu = 0 if device == "cpu" else _own_gpu()
+    return _native.load_model(model, revision, precision, device, gpu, jobs)
 
 
 @functools.cache

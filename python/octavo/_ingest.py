@@ -33,7 +33,10 @@ class Problem:
 
 @dataclass(frozen=True, kw_only=True)
 class IngestReport:
-    """One run's work. `added` and `unchanged` count documents."""
+    """One run's work. `added`, `unchanged`, `reused` and `pruned` count documents.
+
+    The reused are among the added: renamed files and duplicates, which were not embedded.
+    """
 
     added: int
     unchanged: int
@@ -43,6 +46,8 @@ class IngestReport:
     chunks: int
     tokens: int
     seconds: float
+    reused: int = 0
+    pruned: int = 0
 
 
 def ingest(
@@ -53,12 +58,20 @@ def ingest(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     jobs: int | None = None,
     client: "Client | None" = None,
+    chunk_tokens: int | None = None,
+    overlap: int | None = None,
+    precision: Literal["float", "int8"] | None = None,
+    keep: Literal["md", "json"] | None = None,
+    prune: bool | Literal["force"] = False,
     **parse_options: object,
 ) -> IngestReport:
-    """Adds to the folder `out` each PDF among or below `paths` that it lacks.
+    """Adds to the folder `out` each PDF among or below `paths` that it lacks, or the JSON of one.
 
     A file that fails is listed in the report, and the rest go on. After any stop, the same call
-    carries on. `model` and the options of `octavo.parse` default to those the folder was made with.
+    carries on. `model`, `chunk_tokens`, `overlap`, `precision`, `keep` and the options of
+    `octavo.parse` default to those the folder was made with. `keep` saves the parsed documents in
+    `out`/parsed. `prune` drops the documents that were deleted from the folders given, and with
+    "force" every document whose file is missing.
     With a Dask `client`, its workers do the documents, and `device` and `jobs` hold for each.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
@@ -69,7 +82,19 @@ def ingest(
         cluster = Cluster(client, device, jobs or 0)
     parsing = option_texts(parse_options)
     fields = _native.ingest(
-        listed, out, model or "", device, jobs or 0, parsing, cluster, as_command=False
+        listed,
+        out,
+        model or "",
+        device,
+        jobs or 0,
+        parsing,
+        chunk_tokens=chunk_tokens,
+        overlap=overlap,
+        precision=precision,
+        keep=keep or "",
+        prune=str(prune).lower(),
+        cluster=cluster,
+        as_command=False,
     )
     for name in ("failed", "warnings"):
         fields[name] = [Problem(*problem) for problem in fields[name]]
@@ -87,9 +112,15 @@ def load(out: _Path) -> Iterator[tuple[list[_Chunk], NDArray[np.float32]]]:
 
     They are the folder's contents at the time of the call, whatever an ingest does meanwhile.
     """
-    return (
-        (_chunks_in(text.tobytes(), path), vectors)
-        for path, text, vectors in _native.map_folder(out)
+    return load_with_manifest(out)[1]
+
+
+def load_with_manifest(
+    out: _Path,
+) -> tuple[dict[str, Any], Iterator[tuple[list[_Chunk], NDArray[np.float32]]]]:
+    manifest, parts = _native.map_folder(out)
+    return json.loads(manifest), (
+        (_chunks_in(text.tobytes(), path), vectors) for path, text, vectors in parts
     )
 
 

@@ -65,6 +65,8 @@ def _schema(settings: Settings) -> "pa.Schema":
         ("vector", pa.list_(pa.float32(), settings.dimension)),
     ]
     about = {"format": "octavo-parquet", "version": 1, **asdict(settings)}
+    if settings.precision == "float":  # Version 1 implies it.
+        del about["precision"]
     return pa.schema(columns, metadata={"octavo": json.dumps(about)})
 
 

@@ -23,6 +23,7 @@ from octavo._native.encoder import default_model
 __all__ = ["OctavoEmbeddings", "OctavoLoader"]
 
 _Device = Literal["auto", "cpu", "cuda"]
+_Precision = Literal["float", "int8"]
 
 # Users' stores hold ids made from this, so it never changes.
 _CHUNK_NAMESPACE = uuid.UUID("d552875c-73c4-4dea-89e1-a361ae0d00ad")
@@ -66,8 +67,11 @@ class OctavoEmbeddings(Embeddings):
         revision: str | None = None,
         device: _Device = "auto",
         jobs: int = 0,
+        precision: _Precision = "float",
     ) -> None:
-        self._encoder = Encoder(model, revision=revision, device=device, jobs=jobs)
+        self._encoder = Encoder(
+            model, revision=revision, device=device, jobs=jobs, precision=precision
+        )
         self._query_prefix = self._encoder.query_prefix
         self._passage_prefix = self._encoder.passage_prefix
 
@@ -75,11 +79,18 @@ class OctavoEmbeddings(Embeddings):
     def for_folder(
         cls, out: str | os.PathLike[str], *, device: _Device = "auto", jobs: int = 0
     ) -> "OctavoEmbeddings":
-        """With the model, revision and prefixes that made the ingest folder `out`."""
+        """With the model, revision, precision and prefixes that made the ingest folder `out`."""
         settings, _ = open_folder(out)
         if not settings.model:
             raise Error("not_found", f"{out} has no model yet", "ingest a document into it")
-        embeddings = cls(settings.model, revision=settings.revision, device=device, jobs=jobs)
+        precision = cast(_Precision, settings.precision)
+        embeddings = cls(
+            settings.model,
+            revision=settings.revision,
+            device=device,
+            jobs=jobs,
+            precision=precision,
+        )
         # A model given as a folder has no revisions to choose from.
         if embeddings._encoder.revision != settings.revision:
             raise Error(

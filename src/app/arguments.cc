@@ -73,10 +73,30 @@ void add_parsing(CLI::App& app, std::map<std::string, std::string>& values) {
 
 void describe(CLI::App& app, IngestCommand& command) {
   app.description("Turn PDFs into chunks and vectors. The same command carries on after a stop.");
-  add_paths(app, command.paths, "PDFs, or folders of them");
+  add_paths(app, command.paths, "PDFs, the JSON of parsed ones, or folders of either");
   add_text(app, "-o,--output", "OUT", command.out, "The folder to make or add to")->required();
   add_model(app, command.options.model, command.options.device);
   add_jobs(app, command.options.jobs);
+  IngestOptions& options = command.options;
+  add_precision(app, options.precision);
+  const auto add_tokens = [&](const char* name, std::optional<int>& tokens, const char* help) {
+    const auto assign = [&tokens](int value) { tokens = value; };
+    app.add_option_function<int>(name, assign, help)->type_name("N");
+  };
+  add_tokens("--chunk-tokens", options.chunk_tokens,
+             "The longest chunk (default: all that the model reads)");
+  add_tokens("--overlap", options.overlap,
+             "Tokens that a chunk repeats of the one before (default: 0)");
+  add_text(app, "--keep", "", options.keep,
+           "Save the parsed documents in OUT/parsed; ingest reads that JSON")
+      ->check(CLI::IsMember({"md", "json"}))
+      ->option_text("md|json");
+  const auto add_prune = [&](const char* name, Prune prune, const char* help) {
+    app.add_flag_callback(
+        name, [&options, prune] { options.prune = std::max(options.prune, prune); }, help);
+  };
+  add_prune("--prune", Prune::safe, "Drop the documents that were deleted from the folders given");
+  add_prune("--force-prune", Prune::force, "Drop every document whose file is missing, anywhere");
   add_text(app, "--scheduler", "ADDRESS", command.scheduler,
            "Work on this Dask cluster (needs the Python package)");
   add_parsing(app, command.options.parsing);

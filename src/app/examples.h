@@ -16,6 +16,8 @@ inline constexpr std::pair<std::string_view, std::string_view> help_examples[] =
     {"ingest", R"(
   octavo ingest papers -o out
   octavo ingest papers new.pdf -o out --ocr never --jobs 4
+  octavo ingest papers -o out --prune --keep json
+  octavo ingest out/parsed -o short --chunk-tokens 128 --overlap 16
   octavo ingest papers -o out --model intfloat/e5-small-v2 --device cuda)"},
     {"search", R"(
   octavo search out "Why is Venus hotter than Mercury?"

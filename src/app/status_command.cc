@@ -20,8 +20,14 @@ int run(const StatusCommand& command, const std::stop_token& /*stop*/) {
                                     counted(totals.ocr_pages, "page"))));
   print(field("without text", counted(totals.textless_pages, "page")));
   if (const auto& settings = manifest.settings) {
-    print(field("model", concat(settings->model, ", revision ", settings->revision.substr(0, 12),
-                                ", ", counted(settings->dimension, "dimension"))));
+    print(field("model",
+                concat(settings->model, ", revision ", settings->revision.substr(0, 12), ", ",
+                       counted(settings->dimension, "dimension"), ", ", settings->precision)));
+    print(field("chunks", concat("up to ", counted(settings->chunk_tokens, "token"), ", overlap ",
+                                 settings->overlap)));
+    if (!settings->keep.empty()) {
+      print(field("kept", concat(settings->keep, " in ", ingestion::parsed_path(command.out))));
+    }
   }
   return exit_ok;
 }

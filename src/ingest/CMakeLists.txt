@@ -5,6 +5,7 @@ octavo_need(XXHASH xxhash.h libxxhash-dev xxhash)
 octavo_need(JSON nlohmann/json.hpp nlohmann-json3-dev)
 
 octavo_library(ingest
+  absence.cc
   catalog.cc
   chunker.cc
   cluster.cc
@@ -13,14 +14,18 @@ octavo_library(ingest
   index.cc
   ingest.cc
   inputs.cc
+  kept_files.cc
+  moves.cc
   narration.cc
   npy.cc
+  parsed.cc
   parts.cc
   passages.cc
   pipeline.cc
   plan.cc
   prepare.cc
   records.cc
+  repack.cc
   run.cc
   search.cc
   settings.cc

@@ -23,6 +23,7 @@ void Catalog::apply(const Commit& commit) {
     sources_[file.path] = file.source;
     document.file = file;
   }
+  mounts_.insert(commit.mounts.begin(), commit.mounts.end());
 }
 
 Manifest Catalog::manifest() const {
@@ -58,12 +59,14 @@ std::vector<StoredDocument> Catalog::documents_in(const std::string& part) const
 void Catalog::refuse_repeats(const Commit& commit) const {
   const std::unordered_set<std::string_view> retired{commit.retired_documents.begin(),
                                                      commit.retired_documents.end()};
+  const std::unordered_set<std::string_view> retired_parts{commit.retired_parts.begin(),
+                                                           commit.retired_parts.end()};
   std::unordered_set<std::string_view> added;
   for (const StoredDocument& document : commit.documents) {
     const std::string& source = document.file.source;
     const StoredDocument* old = named(source);
-    const bool stays = old != nullptr && !retired.contains(source) &&
-                       std::ranges::count(commit.retired_parts, old->part) == 0;
+    const bool stays =
+        old != nullptr && !retired.contains(source) && !retired_parts.contains(old->part);
     if (stays || !added.insert(source).second) {
       throw Error{Code::mismatch, concat(source, " is already committed")};
     }
@@ -75,6 +78,7 @@ void Catalog::add(const StoredDocument& document) {
   sources_[document.file.path] = document.file.source;
   if (document.rows > 0) parts_.at(document.part).sources.push_back(document.file.source);
   count(document, +1);
+  has_held_documents_ = true;
 }
 
 void Catalog::remove(const std::string& source) {

@@ -3,6 +3,8 @@
 
 #include <map>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -11,6 +13,18 @@
 
 namespace octavo::ingestion {
 
+// A change that needs no parsing and no embedding.
+struct Rearrangement {
+  struct Copy {
+    std::string from;  // The source of a document with the file's contents.
+    Sighting file;
+  };
+  std::vector<Copy> copies;
+  std::set<std::string> dropped;    // Sources. They are copied from before they go.
+  std::vector<Sighting> sightings;  // Of documents that stay, at a new path or time.
+  std::vector<std::string> mounts;
+};
+
 class Catalog {
  public:
   // Throws, and changes nothing, if the commit would put a document in the folder twice.
@@ -18,7 +32,11 @@ class Catalog {
 
   const std::optional<Settings>& settings() const { return settings_; }
   const Totals& totals() const { return totals_; }
+  const std::set<std::string>& mounts() const { return mounts_; }
+  bool has_held_documents() const { return has_held_documents_; }
   Manifest manifest() const;
+
+  auto documents() const { return std::views::values(documents_); }
 
   // Null where there is none. Valid until the next apply.
   const StoredDocument* named(const std::string& source) const;
@@ -41,6 +59,8 @@ class Catalog {
 
   std::optional<Settings> settings_;
   Totals totals_;
+  std::set<std::string> mounts_;
+  bool has_held_documents_ = false;
   std::map<std::string, LivePart> parts_;
   std::unordered_map<std::string, StoredDocument> documents_;  // By source.
   std::unordered_map<std::string, std::string> sources_;       // By path.

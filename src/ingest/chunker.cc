@@ -18,6 +18,9 @@ constexpr double context_share = 0.25;
 // A chunk emptier than this is filled from the next block, even if that would fit a chunk whole.
 constexpr double sparse_share = 0.25;
 
+// A longer run without spaces is no word, but a script that has none. An overlap may begin in it.
+constexpr size_t max_word_bytes = 32;
+
 // A stretch of a passage that is kept together if it can be.
 struct Piece {
   const Passage* passage;
@@ -80,9 +83,13 @@ class Packer {
   CountedChunk next() {
     const std::string_view header = repeated_header();
     const std::string opening = header.empty() ? prefix_ : concat(prefix_, header, "\n");
-    const int room = room_ - tokens_of(header);
+    int room = room_ - tokens_of(header);
+    const std::vector<Piece> repeated = take_overlap(std::min(limit_.overlap, room / 2));
+    for (const Piece& piece : repeated) room -= piece.tokens;
     for (std::vector<Piece> taken = take(room);;) {
-      CountedChunk made = compose(opening, taken);
+      previous_ = repeated;
+      previous_.insert(previous_.end(), taken.begin(), taken.end());
+      CountedChunk made = compose(opening, previous_);
       if (made.tokens <= limit_.max_tokens) return made;
       waiting_.push_front(taken.back());
       taken.pop_back();
@@ -104,6 +111,34 @@ class Packer {
     return repeats ? header : "";
   }
 
+  // The end of the previous chunk, in whole words or whole rows. A table that goes on repeats only
+  // rows of its own, below its header.
+  std::vector<Piece> take_overlap(int room) {
+    const Piece& next = waiting_.front();
+    const bool within_table = next.passage->is_table && next.begin() > 0;
+    std::vector<Piece> taken;
+    while (room > 0 && !previous_.empty()) {
+      const Piece piece = previous_.back();
+      previous_.pop_back();
+      if (within_table &&
+          (piece.passage != next.passage || piece.begin() < next.passage->header_bytes)) {
+        break;
+      }
+      const Grain finest = piece.passage->is_table              ? Grain::line
+                           : piece.text.size() > max_word_bytes ? Grain::half
+                                                                : Grain::word;
+      if (piece.tokens <= room) {
+        room -= piece.tokens;
+        taken.insert(taken.begin(), piece);
+      } else if (piece.grain < finest || finest == Grain::half) {
+        std::ranges::copy(parts_of(piece), std::back_inserter(previous_));
+      } else {
+        break;
+      }
+    }
+    return taken;
+  }
+
   std::vector<Piece> take(int room) {
     std::vector<Piece> taken;
     for (int used = 0; !waiting_.empty();) {
@@ -122,22 +157,29 @@ class Packer {
     return taken;
   }
 
-  // Replaces the first waiting piece by its parts at the next grain.
-  void refine_front() {
-    const Piece whole = waiting_.front();
-    waiting_.pop_front();
+  // At the next grain.
+  std::vector<Piece> parts_of(const Piece& whole) const {
     const auto grain = std::min(Grain{static_cast<int>(whole.grain) + 1}, Grain::half);
-    const std::vector<std::string_view> parts = cut(whole.text, grain);
-    if (parts.size() == 1 && grain == Grain::half) {
+    const std::vector<std::string_view> texts = cut(whole.text, grain);
+    if (texts.size() == 1 && grain == Grain::half) {
       throw Error{Code::limit_exceeded,
-                  concat("the model's ", limit_.max_tokens, " tokens cannot hold \"", whole.text,
+                  concat("a chunk of ", limit_.max_tokens, " tokens cannot hold \"", whole.text,
                          "\" beside its headings"),
-                  "use a model that reads longer texts"};
+                  "raise --chunk-tokens, or use a model that reads longer texts"};
     }
-    for (const std::string_view part : parts | std::views::reverse) {
-      const int tokens = parts.size() == 1 ? whole.tokens : tokens_of(part);
-      waiting_.push_front({whole.passage, part, grain, tokens});
+    std::vector<Piece> parts;
+    parts.reserve(texts.size());
+    for (const std::string_view text : texts) {
+      parts.push_back(
+          {whole.passage, text, grain, texts.size() == 1 ? whole.tokens : tokens_of(text)});
     }
+    return parts;
+  }
+
+  void refine_front() {
+    const std::vector<Piece> parts = parts_of(waiting_.front());
+    waiting_.pop_front();
+    waiting_.insert(waiting_.begin(), parts.begin(), parts.end());
   }
 
   CountedChunk compose(const std::string& opening, std::span<const Piece> pieces) const {
@@ -156,6 +198,7 @@ class Packer {
   const std::string prefix_;
   const int room_;
   std::deque<Piece> waiting_;
+  std::vector<Piece> previous_;  // Those of the latest chunk.
 };
 
 // Follows the headings through a document and gathers each section's passages.

@@ -13,6 +13,7 @@ namespace octavo::ingestion {
 struct TokenLimit {
   int max_tokens;
   std::function<int(std::string_view)> count;  // With the model's special tokens.
+  int overlap = 0;  // The most that a chunk repeats of the one before it in its section.
 };
 
 struct CountedChunk {

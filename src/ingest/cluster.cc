@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "ingest/parsed.h"
 #include "ingest/prepare.h"
 #include "ingest/settings.h"
 #include "ingest/snapshot.h"
@@ -29,12 +30,12 @@ std::vector<fs::path> sample_of(const Plan& plan) {
 
 Reply work_on(const fs::path& path, const std::string& source, const fs::path& incoming,
               const std::map<std::string, std::string>& parsing, const Encoder& encoder,
-              const std::string& prefix, int jobs) {
+              const Settings& settings, int jobs) {
   const ParseOptions options = parse_options_from(parsing, {.jobs = jobs});
-  vision::load_models(options, {}, {});
+  if (!is_json(path)) vision::load_models(options, {}, {});
   PreparedDocument prepared;
   try {
-    prepared = prepare(path, source, options, encoder, prefix, {});
+    prepared = prepare(path, source, options, encoder, settings, {});
   } catch (const Error& error) {
     if (!is_present(incoming)) throw system_error("write to", incoming, ENOENT);
     return {.code = error.code(), .cause = error.what()};

@@ -15,9 +15,7 @@ namespace octavo::ingestion {
 // What every worker must use.
 struct Recipe {
   fs::path incoming;
-  std::string model;
-  std::string revision;
-  std::string prefix;
+  Settings settings;
   std::map<std::string, std::string> parsing;  // With the limits and the password.
 };
 
@@ -48,7 +46,7 @@ IngestReport ingest_on(Cluster& cluster, std::span<const fs::path> paths, const 
 // A worker's side: does one document. What it throws is the worker's fault, not the document's.
 Reply work_on(const fs::path& path, const std::string& source, const fs::path& incoming,
               const std::map<std::string, std::string>& parsing, const Encoder& encoder,
-              const std::string& prefix, int jobs);
+              const Settings& settings, int jobs);
 
 // The writer's side.
 class ClusterStages final : public Stages {

@@ -1,9 +1,11 @@
 #include "ingest/fingerprint.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #define XXH_STATIC_LINKING_ONLY  // For a state on the stack.
 #include <xxhash.h>
 
+#include <cerrno>
 #include <chrono>
 #include <vector>
 
@@ -20,18 +22,20 @@ std::string digits_of(XXH128_hash_t hash) {
 }  // namespace
 
 Sighting sight(std::string source, const fs::path& path) {
-  try {
-    if (fs::is_directory(path)) fs::directory_iterator{path};  // Only an unreadable one gets here.
-    if (fs::exists(path) && !fs::is_regular_file(path)) {
-      throw Error{Code::unsupported, "it is a pipe or a device, which cannot be read twice",
-                  "save it as a file"};
-    }
-    const auto modified = std::chrono::file_clock::to_sys(fs::last_write_time(path));
-    return {std::move(source), path, fs::file_size(path),
-            std::chrono::nanoseconds{modified.time_since_epoch()}.count()};
-  } catch (const fs::filesystem_error& failure) {
-    throw system_error("read", "it", failure.code().value());
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) throw system_error("read", "it", errno);
+  if (S_ISDIR(status.st_mode)) {  // Only an unreadable one gets here.
+    std::error_code failure;
+    const fs::directory_iterator listing{path, failure};
+    throw system_error("read", "it", failure ? failure.value() : EISDIR);
   }
+  if (!S_ISREG(status.st_mode)) {
+    throw Error{Code::unsupported, "it is a pipe or a device, which cannot be read twice",
+                "save it as a file"};
+  }
+  const auto modified = std::chrono::seconds{status.st_mtim.tv_sec} +
+                        std::chrono::nanoseconds{status.st_mtim.tv_nsec};
+  return {std::move(source), path, static_cast<uint64_t>(status.st_size), modified.count()};
 }
 
 std::string hash_text(std::string_view text) {

@@ -43,15 +43,23 @@ void print_problems(ProgressBar& bar, IngestOptions& options) {
 
 std::string summary(const IngestReport& report, const std::filesystem::path& out) {
   std::string text = "Nothing added.";
-  if (report.added > 0) {
+  if (report.added > report.reused) {
     text = fmt::format(
         "Added {} to {}: {}, {}, {} in {:.1f} s on the {} ({}).", counted(report.added, "document"),
         out.native(), counted(report.pages, "page"), counted(report.chunks, "chunk"),
         counted(report.tokens, "token"), report.seconds,
         report.device == Device::cuda ? "GPU" : "CPU", rate_text(report.pages, report.seconds));
+  } else if (report.added > 0) {
+    text = concat("Added ", counted(report.added, "document"), " to ", out, ".");
   }
-  if (report.unchanged > 0)
+  if (report.reused > 0) {
+    text +=
+        concat(" Reused the vectors of ", counted(report.reused, "renamed or duplicate file"), ".");
+  }
+  if (report.pruned > 0) text += concat(" ", counted(report.pruned, "document"), " pruned.");
+  if (report.unchanged > 0) {
     text += concat(" ", counted(report.unchanged, "document"), " unchanged.");
+  }
   if (report.failed > 0) {
     text += concat(" ", counted(report.failed, "file"), " failed; see ", out / "failed.jsonl", ".");
   }

@@ -36,9 +36,9 @@ class Unlocked {
 
 }  // namespace
 
-Pipeline::Pipeline(const Encoder& encoder, std::string prefix, ParseOptions parsing, int jobs)
+Pipeline::Pipeline(const Encoder& encoder, Settings settings, ParseOptions parsing, int jobs)
     : encoder_(encoder),
-      prefix_(std::move(prefix)),
+      settings_(std::move(settings)),
       parsing_(std::move(parsing)),
       jobs_(jobs),
       max_embedding_(encoder.device() == Device::cuda ? gpu_threads : jobs),
@@ -123,7 +123,7 @@ void Pipeline::prepare_next(Lock& lock, const std::stop_token& stop) {
   ++preparing_;
   try {
     const Unlocked unlocked{lock};
-    prepared = prepare(work.input.path, work.source, options, encoder_, prefix_, stop);
+    prepared = prepare(work.input.path, work.source, options, encoder_, settings_, stop);
   } catch (const Error& error) {
     if (error.code() == Code::cancelled) throw;
     failure = error;

@@ -21,7 +21,7 @@ namespace octavo::ingestion {
 // threads of its own to leave idle, and little waits between the stages.
 class Pipeline final : public Stages {
  public:
-  Pipeline(const Encoder& encoder, std::string prefix, ParseOptions parsing, int jobs);
+  Pipeline(const Encoder& encoder, Settings settings, ParseOptions parsing, int jobs);
   ~Pipeline() override;
 
   size_t wanted() override;
@@ -58,7 +58,7 @@ class Pipeline final : public Stages {
   void finish(Outcome outcome);
 
   const Encoder& encoder_;
-  const std::string prefix_;
+  const Settings settings_;
   const ParseOptions parsing_;
   const int jobs_;
   const int max_embedding_;

@@ -18,14 +18,18 @@ struct PreparedDocument {
   std::vector<int> tokens;         // Likewise.
 };
 
-// Each chunk's text opens with `prefix`. Throws Code::busy if the file changed while it was being
-// read.
+// The file is a PDF, or by its name a parsed document's JSON. Throws Code::busy if it changed while
+// it was being read.
 PreparedDocument prepare(const std::filesystem::path& path, const std::string& source,
                          const ParseOptions& options, const Encoder& encoder,
-                         const std::string& prefix, const std::stop_token& stop);
+                         const Settings& settings, const std::stop_token& stop);
 
 // For a file that has been parsed. Of `known`, the source and the hash count.
 PreparedDocument prepare(Document parsed, const StoredDocument& known, const Encoder& encoder,
-                         const std::string& prefix);
+                         const Settings& settings);
+
+// For another file with the same contents.
+EmbeddedDocument copy_for(const Sighting& file, EmbeddedDocument document,
+                          const Settings& settings);
 
 }  // namespace octavo::ingestion

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "ingest/fingerprint.h"
 #include "ingest/npy.h"
 
 namespace octavo::ingestion {
@@ -13,11 +14,16 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view format_name = "octavo-ingest";
-constexpr int format_version = 2;
+constexpr int format_version = 3;
 
-// Only prefixes need version 2. Without them, the releases that know version 1 can use the folder.
+// The lowest whose releases treat the folder rightly, so that they can still use it.
 int version_for(const std::optional<Settings>& settings) {
-  return settings && !(settings->query_prefix.empty() && settings->passage_prefix.empty()) ? 2 : 1;
+  if (!settings) return 1;
+  if (settings->precision == to_string(Precision::int8) || settings->overlap > 0 ||
+      settings->chunk_tokens != settings->model_tokens || !settings->keep.empty()) {
+    return 3;
+  }
+  return settings->query_prefix.empty() && settings->passage_prefix.empty() ? 1 : 2;
 }
 
 std::string text_of(const Json& json, int indent = -1) {
@@ -68,6 +74,11 @@ Json write_settings(const std::optional<Settings>& settings) {
     json["query_prefix"] = settings->query_prefix;
     json["passage_prefix"] = settings->passage_prefix;
   }
+  if (version_for(settings) > 2) {
+    json["model_tokens"] = settings->model_tokens;
+    json["overlap"] = settings->overlap;
+    json["keep"] = settings->keep;
+  }
   return json;
 }
 
@@ -80,21 +91,29 @@ std::optional<Settings> read_settings(const Json& json) {
                   json.at("chunk_tokens"),
                   json.at("parsing"),
                   json.value("query_prefix", ""),
-                  json.value("passage_prefix", "")};
+                  json.value("passage_prefix", ""),
+                  json.value("model_tokens", json.at("chunk_tokens").get<int>()),
+                  json.value("overlap", 0),
+                  json.value("keep", "")};
 }
 
 // A path need not be UTF-8, so it is stored as bytes.
+Json write_path(const std::string& path) { return Json::binary({path.begin(), path.end()}); }
+
+std::string read_path(const Json& json) {
+  return {json.get_binary().begin(), json.get_binary().end()};
+}
+
 Json write_sighting(const Sighting& file) {
   return {{"source", file.source},
-          {"path", Json::binary({file.path.begin(), file.path.end()})},
+          {"path", write_path(file.path)},
           {"size_bytes", file.size_bytes},
           {"modified_ns", file.modified_ns}};
 }
 
 Sighting read_sighting(const Json& json) {
-  const Json::binary_t& path = json.at("path").get_binary();
-  return {
-      json.at("source"), {path.begin(), path.end()}, json.at("size_bytes"), json.at("modified_ns")};
+  return {json.at("source"), read_path(json.at("path")), json.at("size_bytes"),
+          json.at("modified_ns")};
 }
 
 Json write_document(const StoredDocument& document) {
@@ -171,7 +190,8 @@ std::string to_bytes(const Commit& commit) {
                  {"retired_parts", commit.retired_parts},
                  {"parts", array_of(commit.parts, write_part)},
                  {"documents", array_of(commit.documents, write_document)},
-                 {"sightings", array_of(commit.sightings, write_sighting)}},
+                 {"sightings", array_of(commit.sightings, write_sighting)},
+                 {"mounts", array_of(commit.mounts, write_path)}},
                 bytes);
   return bytes;
 }
@@ -185,7 +205,8 @@ Commit commit_from(std::string_view bytes, std::string_view origin) {
                   json.at("retired_parts"),
                   items_of(json.at("parts"), read_part),
                   items_of(json.at("documents"), read_document),
-                  items_of(json.at("sightings"), read_sighting)};
+                  items_of(json.at("sightings"), read_sighting),
+                  items_of(json.value("mounts", Json::array()), read_path)};
   });
 }
 
@@ -210,16 +231,23 @@ Manifest manifest_from(std::string_view bytes, std::string_view origin) {
   });
 }
 
+std::string to_bytes(const Settings& settings) { return text_of(write_settings(settings)); }
+
+Settings settings_from(std::string_view bytes) {
+  return reading("the run's settings", [&] { return read_settings(Json::parse(bytes)).value(); });
+}
+
 // The rows follow their description as they are, which spares them CBOR's byte-by-byte reading.
 std::string to_bytes(const EmbeddedDocument& document) {
   std::string head;
   Json::to_cbor({{"entry", write_document(document.entry)},
                  {"lines_bytes", document.lines.size()},
                  {"values", document.vectors.size()},
+                 {"kept_bytes", document.kept.size()},
                  {"tokens", document.tokens},
                  {"warnings", array_of(document.warnings, write_warning)}},
                 head);
-  return concat(head, document.lines, bytes_of(document.vectors));
+  return concat(head, document.lines, bytes_of(document.vectors), document.kept);
 }
 
 EmbeddedDocument document_from(std::string_view bytes, std::string_view origin) {
@@ -228,14 +256,17 @@ EmbeddedDocument document_from(std::string_view bytes, std::string_view origin) 
     const size_t lines_bytes = json.at("lines_bytes");
     const size_t vectors_bytes = sizeof(float) * json.at("values").get<size_t>();
     const std::string_view rows = bytes.substr(Json::to_cbor(json).size());
-    if (rows.size() != lines_bytes + vectors_bytes) {
+    if (rows.size() != lines_bytes + vectors_bytes + json.at("kept_bytes").get<size_t>()) {
       throw Error{Code::damaged, concat(origin, " has been cut short or altered")};
     }
     std::vector<float> vectors(vectors_bytes / sizeof(float));
     rows.copy(reinterpret_cast<char*>(vectors.data()), vectors_bytes, lines_bytes);
     return EmbeddedDocument{read_document(json.at("entry")),
-                            std::string{rows.substr(0, lines_bytes)}, std::move(vectors),
-                            json.at("tokens"), items_of(json.at("warnings"), read_warning)};
+                            std::string{rows.substr(0, lines_bytes)},
+                            std::move(vectors),
+                            json.at("tokens"),
+                            items_of(json.at("warnings"), read_warning),
+                            std::string{rows.substr(lines_bytes + vectors_bytes)}};
   });
 }
 
@@ -253,6 +284,27 @@ Chunk chunk_from(std::string_view line, std::string_view origin) {
     return Chunk{json.at("id"),    json.at("text"),     json.at("source"),
                  json.at("pages"), json.at("headings"), items_of(json.at("boxes"), read_box)};
   });
+}
+
+std::string id_stem(const StoredDocument& document) {
+  return hash_text(concat(document.hash, document.file.source)).substr(0, 20) + '-';
+}
+
+std::string lines_for(const StoredDocument& document, std::string_view lines,
+                      std::string_view origin) {
+  const std::string opening = concat(R"({"id":")", id_stem(document));
+  const std::string source = concat(R"(,"source":)", Json(document.file.source).dump());
+  std::string changed;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    const std::string_view old_source = source_field(line);
+    const size_t begin = old_source.empty() ? 0 : old_source.data() - line.data();
+    if (begin < opening.size()) throw Error{Code::damaged, concat(origin, " has been altered")};
+    changed.append(opening).append(line.substr(opening.size(), begin - opening.size()));
+    changed.append(source).append(line.substr(begin + old_source.size())) += '\n';
+  }
+  return changed;
 }
 
 // Quotes within a JSON string are escaped, so these marks can only be the keys themselves.

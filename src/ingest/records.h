@@ -23,6 +23,9 @@ struct Settings {
   std::map<std::string, std::string> parsing;
   std::string query_prefix;
   std::string passage_prefix;
+  int model_tokens = 0;  // The most that chunk_tokens could be.
+  int overlap = 0;
+  std::string keep;  // "md", "json" or empty.
 
   bool operator==(const Settings&) const = default;
 };
@@ -39,7 +42,7 @@ struct Sighting {
 
 struct StoredDocument {
   Sighting file;
-  std::string hash;  // Of the file's bytes.
+  std::string hash;  // Of the file's bytes, or of those of the PDF that it was kept from.
   std::string part;  // Empty when it has no rows.
   int64_t first_row = 0;
   int64_t rows = 0;
@@ -55,6 +58,7 @@ struct EmbeddedDocument {
   std::vector<float> vectors;
   int64_t tokens = 0;
   std::vector<Warning> warnings;
+  std::string kept;  // Its file for OUT/parsed.
 };
 
 struct Part {
@@ -71,6 +75,7 @@ struct Commit {
   std::vector<Part> parts;
   std::vector<StoredDocument> documents;
   std::vector<Sighting> sightings;
+  std::vector<std::string> mounts;  // Mount points that inputs were found below.
 };
 
 struct Totals {
@@ -97,6 +102,8 @@ std::string to_bytes(const Manifest& manifest);
 Manifest manifest_from(std::string_view bytes, std::string_view origin);
 
 // Between the processes of one run, and never kept.
+std::string to_bytes(const Settings& settings);
+Settings settings_from(std::string_view bytes);
 std::string to_bytes(const EmbeddedDocument& document);
 EmbeddedDocument document_from(std::string_view bytes, std::string_view origin);
 
@@ -104,6 +111,13 @@ EmbeddedDocument document_from(std::string_view bytes, std::string_view origin);
 std::string to_line(const Chunk& chunk);
 std::string to_line(const Hit& hit);
 Chunk chunk_from(std::string_view line, std::string_view origin);
+
+// What the ids of a document's chunks begin with. The chunk's number follows.
+std::string id_stem(const StoredDocument& document);
+
+// A document's lines, with the ids and the source of another that has the same contents.
+std::string lines_for(const StoredDocument& document, std::string_view lines,
+                      std::string_view origin);
 
 // The bytes of a chunk's line that give its source, found without parsing. Empty if it lacks them.
 std::string_view source_field(std::string_view line);

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/error.h"
+#include "ingest/prepare.h"
+#include "ingest/repack.h"
 #include "ingest/snapshot.h"
 
 namespace octavo::ingestion {
@@ -19,7 +21,6 @@ constexpr QueueOptions queue_options{
 // begin close together and are then a tenth of the time so far apart.
 constexpr auto min_commit_period = 250ms;
 constexpr auto max_commit_period = 10s;
-constexpr int64_t max_part_rows = 8192;  // But a document is never split.
 
 constexpr auto poll_period = 50ms;
 
@@ -54,6 +55,14 @@ std::string pages_text(const std::vector<int>& pages) {
 
 }  // namespace
 
+IngestReport report_before_work(const Plan& plan) {
+  return {.added = plan.reused,
+          .unchanged = plan.unchanged,
+          .waiting = std::ssize(plan.work),
+          .reused = plan.reused,
+          .pruned = plan.pruned};
+}
+
 void clear_queue(const fs::path& out) {
   if (!is_present(queue_path(out))) return;
   const QueueCounts counts = inspect_queue(queue_path(out), 0).counts;
@@ -65,17 +74,28 @@ void clear_queue(const fs::path& out) {
 Run::Run(Writer& writer, const Plan& plan, std::vector<Problem> failures,
          const IngestOptions& options, Clock::time_point start)
     : writer_(writer),
+      plan_(plan),
       options_(options),
       start_(start),
       queue_(queue_path(writer.folder()), queue_options),
       committed_at_(start),
       failures_(std::move(failures)),
-      report_{.unchanged = plan.unchanged, .waiting = std::ssize(plan.work)} {
+      report_(report_before_work(plan)) {
   drop_leftovers(queue_);
+  std::vector<size_t> places;
+  for (size_t place = 0; place < plan.work.size(); ++place) {
+    if (!plan.work[place].is_twin) places.push_back(place);
+  }
+  enqueue(places);
+}
+
+void Run::enqueue(std::span<const size_t> places) {
+  if (places.empty()) return;
   std::vector<NewTask> tasks;
-  for (const Work& work : plan.work) {
+  for (const size_t place : places) {
+    const Work& work = plan_.work[place];
     tasks.push_back({work.input.path});
-    planned_[work.input.path] = &work;
+    planned_[work.input.path.native()] = &work;
     total_effort_ += effort_of(work);
   }
   queue_.put(tasks);
@@ -103,11 +123,27 @@ void Run::feed(Stages& stages) {
 
 void Run::accept(Outcome outcome) {
   const LeasedTask task = std::move(leased_.extract(outcome.work).mapped());
-  if (outcome.failure) return fail(*outcome.work, task, *outcome.failure);
-  report_warnings(*outcome.work, outcome.document.warnings);
-  finished_rows_ += outcome.document.entry.rows;
-  finished_.push_back(std::move(outcome.document));
+  const Work& work = *outcome.work;
+  if (outcome.failure) return fail(work, task, *outcome.failure);
+  if (outcome.document.entry.hash != work.hash) {  // It has changed since the plan was made.
+    enqueue(work.twins);
+  } else {
+    for (const size_t place : work.twins) {
+      const Work& twin = plan_.work[place];
+      const Sighting file{twin.source, twin.input.path, twin.size_bytes, twin.modified_ns};
+      finish(twin, copy_for(file, outcome.document, *writer_.catalog().settings()));
+      ++report_.reused;
+      if (finished_rows_ >= full_part_rows) commit();
+    }
+  }
+  finish(work, std::move(outcome.document));
   finished_tasks_.push_back(task.lease.id);
+}
+
+void Run::finish(const Work& work, EmbeddedDocument document) {
+  report_warnings(work, document.warnings);
+  finished_rows_ += document.entry.rows;
+  finished_.push_back(std::move(document));
 }
 
 void Run::fail(const Work& work, const LeasedTask& task, const Error& error) {
@@ -117,8 +153,10 @@ void Run::fail(const Work& work, const LeasedTask& task, const Error& error) {
     return;
   }
   queue_.reject(task.lease, error.what());
-  failures_.push_back(
-      {work.source, work.input.path, std::string{to_string(error.code())}, error.what()});
+  enqueue(work.twins);
+  const bool is_stored = writer_.catalog().named(work.source) != nullptr;
+  failures_.push_back({work.source, work.input.path, std::string{to_string(error.code())},
+                       concat(error.what(), is_stored ? " (its earlier chunks stay)" : "")});
   failures_listed_ = false;
   ++report_.failed;
   --report_.waiting;
@@ -144,7 +182,7 @@ bool Run::commit_is_due() const {
   const auto now = Clock::now();
   const auto period =
       std::clamp<Clock::duration>((now - start_) / 10, min_commit_period, max_commit_period);
-  return now - committed_at_ >= period || finished_rows_ >= max_part_rows ||
+  return now - committed_at_ >= period || finished_rows_ >= full_part_rows ||
          std::ssize(finished_) == report_.waiting;
 }
 
@@ -160,6 +198,7 @@ void Run::commit() {
   finished_.clear();
   finished_tasks_.clear();
   finished_rows_ = 0;
+  writer_.tidy();
   committed_at_ = Clock::now();
 }
 

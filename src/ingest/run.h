@@ -14,7 +14,8 @@
 
 namespace octavo::ingestion {
 
-// A task's payload is its file's path. It is acknowledged once its document is committed.
+// A task's payload is its file's path. It is acknowledged once its document is committed. A twin
+// gets a task only if it cannot be copied from the first file with its contents.
 class Run {
  public:
   using Clock = std::chrono::steady_clock;
@@ -28,8 +29,10 @@ class Run {
   IngestReport work_through(Stages& stages, const std::stop_token& stop);
 
  private:
+  void enqueue(std::span<const size_t> places);
   void feed(Stages& stages);
   void accept(Outcome outcome);
+  void finish(const Work& work, EmbeddedDocument document);
   void fail(const Work& work, const LeasedTask& task, const Error& error);
   void report_warnings(const Work& work, const std::vector<Warning>& warnings) const;
   bool commit_is_due() const;
@@ -37,10 +40,11 @@ class Run {
   void report_progress(const Throughput& throughput);
 
   Writer& writer_;
+  const Plan& plan_;
   const IngestOptions& options_;
   const Clock::time_point start_;
   Queue queue_;
-  std::unordered_map<std::string, const Work*> planned_;  // By path.
+  std::unordered_map<std::string_view, const Work*> planned_;  // By path.
   std::unordered_map<const Work*, LeasedTask> leased_;
   double total_effort_ = 0;
 
@@ -54,6 +58,9 @@ class Run {
   bool failures_listed_ = true;
   IngestReport report_;
 };
+
+// How a run stands once the plan's rearrangement has been made.
+IngestReport report_before_work(const Plan& plan);
 
 // Empties the queue of a folder that has nothing to do.
 void clear_queue(const fs::path& out);

@@ -14,16 +14,20 @@ using namespace ingestion;
 std::shared_ptr<const Encoder> encoder_for(const Settings& settings,
                                            const DownloadProgress& on_download,
                                            const std::stop_token& stop) {
+  const Precision precision = precision_named(settings.precision);
   static std::mutex mutex;
   static std::shared_ptr<const Encoder> latest;
   {
     const std::lock_guard lock{mutex};
-    if (latest && latest->revision() == settings.revision) return latest;
+    if (latest && latest->revision() == settings.revision && latest->precision() == precision) {
+      return latest;
+    }
   }
   const auto encoder = std::make_shared<const Encoder>(load_recorded({.model = settings.model,
                                                                       .revision = settings.revision,
                                                                       .device = Device::cpu,
-                                                                      .on_download = on_download},
+                                                                      .on_download = on_download,
+                                                                      .precision = precision},
                                                                      stop));
   const std::lock_guard lock{mutex};
   return latest = encoder;

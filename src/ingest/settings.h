@@ -17,13 +17,18 @@ namespace octavo::ingestion {
 ParseOptions parse_options_from(const std::map<std::string, std::string>& values,
                                 ParseOptions base = {});
 
+// Throws Code::invalid_argument for what would be wrong with any model and any folder.
+void check_options(const IngestOptions& options);
+
 // The model at exactly options.revision. A folder has only one, so it is checked once it is read.
 Encoder load_recorded(EncoderOptions options, const std::stop_token& stop);
 
 // What was asked for, laid over what `out` records. Throws Code::mismatch where the two disagree.
 class Agreement {
  public:
-  Agreement(fs::path out, std::optional<Settings> recorded, const IngestOptions& options);
+  // Where nothing is recorded, `parsing` stands in for the parser's defaults.
+  Agreement(fs::path out, std::optional<Settings> recorded, const IngestOptions& options,
+            const std::map<std::string, std::string>& parsing);
 
   const ParseOptions& parsing() const { return parsing_; }
 
@@ -31,9 +36,11 @@ class Agreement {
   bool needs_loading() const { return !options_.model.empty() && is_model_folder(model_); }
   Encoder load_encoder(const std::stop_token& stop) const;
 
+  // Throws Code::invalid_argument if the chunks do not suit the model.
   Settings settings(const Encoder& encoder) const;
 
  private:
+  void refuse_other_settings() const;
   Error other_model() const;
 
   const fs::path out_;

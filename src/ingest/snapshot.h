@@ -13,6 +13,8 @@ inline fs::path manifest_path(const fs::path& out) { return out / "manifest.json
 inline fs::path failures_path(const fs::path& out) { return out / "failed.jsonl"; }
 inline fs::path commits_path(const fs::path& out) { return out / "commits"; }
 inline fs::path incoming_path(const fs::path& out) { return out / ".incoming"; }
+inline fs::path parsed_path(const fs::path& out) { return out / "parsed"; }
+inline fs::path staging_path(const fs::path& out) { return out / ".staged"; }
 inline fs::path queue_path(const fs::path& out) { return out / "queue"; }
 
 // False too where the answer cannot be had; using the path then fails with the cause.

@@ -1,14 +1,23 @@
 #include "ingest/writer.h"
 
-#include <set>
+#include <algorithm>
+#include <tuple>
 #include <unordered_set>
 
 #include "base/error.h"
 #include "base/trace.h"
+#include "ingest/repack.h"
 #include "ingest/snapshot.h"
 
 namespace octavo::ingestion {
 namespace {
+
+// The log is restated when it has more than twice the documents' entries, and this many besides.
+constexpr int64_t spare_log_entries = 1024;
+
+int64_t entries_in(const Commit& commit) {
+  return 1 + std::ssize(commit.documents) + std::ssize(commit.sightings);
+}
 
 bool holds_anything(const fs::path& path) {
   std::error_code failure;
@@ -25,7 +34,7 @@ void refuse_foreign_files(const fs::path& out) {
     }
   }
   for (const fs::path& path : {manifest_path(out), failures_path(out), out / "chunks",
-                               out / "vectors", incoming_path(out)}) {
+                               out / "vectors", incoming_path(out), staging_path(out)}) {
     if (holds_anything(path) && !holds_anything(commits_path(out))) {
       throw Error{Code::mismatch, concat(path, " exists, but ", commits_path(out), " does not"),
                   "put the commit log back, or choose an empty folder"};
@@ -43,12 +52,15 @@ Writer::Writer(const fs::path& out) : out_(out) {
   if (out.empty()) throw Error{Code::invalid_argument, "the output folder's name is empty"};
   refuse_foreign_files(out);
   make_folders(out);
+  Commit last;
   try {
-    log_ = std::make_unique<queue::Log>(
-        queue::disk_storage(commits_path(out)), queue::LogOptions{.kind = "commits"},
-        [&](std::string_view record, queue::Position) {
-          catalog_.apply(commit_from(record, commits_path(out).native()));
-        });
+    log_ = std::make_unique<queue::Log>(queue::disk_storage(commits_path(out)),
+                                        queue::LogOptions{.kind = "commits"},
+                                        [&](std::string_view record, queue::Position) {
+                                          last = commit_from(record, commits_path(out).native());
+                                          catalog_.apply(last);
+                                          logged_entries_ += entries_in(last);
+                                        });
   } catch (const Error& error) {
     if (error.code() != Code::busy) throw;
     throw Error{Code::busy, concat("another ingest is already writing to ", out),
@@ -58,39 +70,88 @@ Writer::Writer(const fs::path& out) : out_(out) {
   make_folders(out / "vectors");
   update_file(manifest_path(out), to_bytes(catalog_.manifest()));
   remove_dead_parts();
+  kept_files().publish(last, catalog_);
+  kept_files().drop_staged();
   std::error_code ignored;  // A killed run's workers may still be writing there.
   fs::remove_all(incoming_path(out), ignored);
 }
 
 void Writer::commit(const Commit& commit) {
+  if (commit.settings && !commit.settings->keep.empty() && holds_anything(parsed_path(out_)) &&
+      catalog_.settings().value_or(Settings{}).keep.empty()) {
+    throw Error{Code::mismatch, concat("--keep needs ", parsed_path(out_), ", which has files"),
+                "move them away"};
+  }
   catalog_.apply(commit);
   log_->append(to_bytes(commit));
   log_->sync();
+  logged_entries_ += entries_in(commit);
   update_file(manifest_path(out_), to_bytes(catalog_.manifest()));
   if (!commit.retired_parts.empty()) remove_dead_parts();
+  kept_files().publish(commit, catalog_);
+  kept_files().drop_staged();
 }
 
 void Writer::store(std::span<const EmbeddedDocument> documents) {
   const TraceSpan span{"commit", std::ssize(documents)};
-  Commit change;
-  std::set<std::string> outdated_parts;
-  std::vector<StoredDocument> entries;
-  std::vector<Rows> rows;
-  for (const EmbeddedDocument& document : documents) {
-    if (const StoredDocument* old = catalog_.named(document.entry.file.source)) {
-      change.retired_documents.push_back(old->file.source);
-      if (old->rows > 0) outdated_parts.insert(old->part);
+  draft_and_commit([&](Commit& change) {
+    const KeptFiles kept = kept_files();
+    std::set<std::string> replaced;
+    std::vector<StoredDocument> entries;
+    std::vector<Rows> rows;
+    for (const EmbeddedDocument& document : documents) {
+      replaced.insert(document.entry.file.source);
+      kept.stage(document.entry, document.kept);
+      if (document.entry.rows == 0) {
+        change.documents.push_back(document.entry);
+      } else {
+        entries.push_back(document.entry);
+        rows.push_back({document.lines, document.vectors});
+      }
     }
-    if (document.entry.rows == 0) {
-      change.documents.push_back(document.entry);
-    } else {
-      entries.push_back(document.entry);
-      rows.push_back({document.lines, document.vectors});
-    }
+    retire(replaced, change, {});
+    add_part(out_, std::move(entries), rows, catalog_.settings()->dimension, change);
+  });
+}
+
+void Writer::rearrange(const Rearrangement& rearrangement, const std::stop_token& stop) {
+  const auto& [copies, dropped, sightings, mounts] = rearrangement;
+  if (copies.size() + dropped.size() + sightings.size() + mounts.size() == 0) return;
+  const TraceSpan span{"rearrange", std::ssize(copies) + std::ssize(dropped)};
+  std::set<std::string> leaving = dropped;
+  std::vector<std::pair<const StoredDocument*, const Sighting*>> by_row;
+  for (const auto& [from, file] : copies) {
+    leaving.insert(file.source);
+    by_row.emplace_back(catalog_.named(from), &file);
   }
-  for (const std::string& name : outdated_parts) rewrite_part(name, change);
-  add_part(std::move(entries), rows, change);
-  commit(change);
+  std::ranges::stable_sort(by_row, {}, [](const auto& copy) {
+    return std::tie(copy.first->part, copy.first->first_row);
+  });
+  draft_and_commit([&](Commit& change) {
+    retire(leaving, change, stop);
+    const KeptFiles kept = kept_files();
+    Repacker repacker{out_, catalog_, change};
+    for (const auto& [from, file] : by_row) {
+      throw_if_stopped(stop);
+      repacker.add(*from, *file);
+      kept.stage_copy({*file, from->hash}, from->file.source);
+    }
+    repacker.flush();
+    change.sightings = rearrangement.sightings;
+    change.mounts = rearrangement.mounts;
+  });
+}
+
+void Writer::tidy(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const std::vector<std::string> small = parts_to_merge(catalog_.manifest().parts);
+    if (small.empty()) break;
+    const TraceSpan span{"merge", std::ssize(small)};
+    draft_and_commit([&](Commit& change) { repack({small.begin(), small.end()}, change, {}); });
+  }
+  // An emptied folder keeps its log, which shows that its settings bind.
+  const int64_t documents = catalog_.totals().documents;
+  if (documents > 0 && logged_entries_ > 2 * documents + spare_log_entries) restate_log();
 }
 
 void Writer::list_failures(std::span<const Problem> failures) {
@@ -99,38 +160,75 @@ void Writer::list_failures(std::span<const Problem> failures) {
   update_file(failures_path(out_), lines);
 }
 
-void Writer::add_part(std::vector<StoredDocument> documents, std::span<const Rows> rows,
-                      Commit& commit) {
-  if (documents.empty()) return;
-  commit.parts.push_back(write_part(out_, rows, catalog_.settings()->dimension));
-  int64_t next_row = 0;
-  for (StoredDocument& document : documents) {
-    document.part = commit.parts.back().name;
-    document.first_row = std::exchange(next_row, next_row + document.rows);
-    commit.documents.push_back(std::move(document));
-  }
+KeptFiles Writer::kept_files() const {
+  return {out_, catalog_.settings() ? catalog_.settings()->keep : ""};
 }
 
-// Every row of a live part is live, so that any tool can read it. So the documents that stay move
-// to a new part.
-void Writer::rewrite_part(const std::string& name, Commit& commit) {
-  const int dimension = catalog_.settings()->dimension;
-  const MappedPart old{out_, *catalog_.part(name), dimension};
-  const std::vector<size_t> starts = old.line_starts();
-  const std::unordered_set<std::string> retired{commit.retired_documents.begin(),
-                                                commit.retired_documents.end()};
-  std::vector<StoredDocument> kept = catalog_.documents_in(name);
-  std::erase_if(kept, [&](const auto& document) { return retired.contains(document.file.source); });
-  std::vector<Rows> rows;
-  for (const StoredDocument& document : kept) {
-    const size_t begin = starts.at(document.first_row);
-    const size_t end = starts.at(document.first_row + document.rows);
-    rows.push_back(
-        {old.text().substr(begin, end - begin),
-         old.vectors().subspan(document.first_row * dimension, document.rows * dimension)});
+// A draft that fails, mostly for want of room, gives back the room that it took.
+void Writer::draft_and_commit(const std::function<void(Commit&)>& draft) {
+  Commit change;
+  try {
+    draft(change);
+    kept_files().sync_staged();
+  } catch (const Error&) {
+    remove_dead_parts();
+    kept_files().drop_staged();
+    throw;
   }
-  commit.retired_parts.push_back(name);
-  add_part(std::move(kept), rows, commit);
+  commit(change);
+}
+
+// Passes over sources that the folder lacks.
+void Writer::retire(const std::set<std::string>& sources, Commit& commit,
+                    const std::stop_token& stop) {
+  std::set<std::string> parts;
+  for (const std::string& source : sources) {
+    const StoredDocument* old = catalog_.named(source);
+    if (old != nullptr) commit.retired_documents.push_back(source);
+    if (old != nullptr && old->rows > 0) parts.insert(old->part);
+  }
+  repack(parts, commit, stop);
+}
+
+// Retires the parts, and moves those of their documents that the commit does not retire.
+void Writer::repack(const std::set<std::string>& parts, Commit& commit,
+                    const std::stop_token& stop) {
+  const std::unordered_set<std::string_view> retired{commit.retired_documents.begin(),
+                                                     commit.retired_documents.end()};
+  Repacker repacker{out_, catalog_, commit};
+  for (const std::string& part : parts) {
+    throw_if_stopped(stop);
+    commit.retired_parts.push_back(part);
+    for (const StoredDocument& document : catalog_.documents_in(part)) {
+      if (!retired.contains(document.file.source)) repacker.add(document, document.file);
+    }
+  }
+  repacker.flush();
+}
+
+// Each record retires the documents that it adds. So it changes nothing while the old records are
+// still before it, and together they give the whole folder once those are gone.
+void Writer::restate_log() {
+  const TraceSpan span{"restate", catalog_.totals().documents};
+  logged_entries_ = 0;
+  const auto restate = [&](Commit commit) {
+    for (const StoredDocument& document : commit.documents) {
+      commit.retired_documents.push_back(document.file.source);
+    }
+    log_->append(to_bytes(commit));
+    logged_entries_ += entries_in(commit);
+  };
+  log_->start_over([&] {
+    Commit first{.settings = catalog_.settings(),
+                 .mounts = {catalog_.mounts().begin(), catalog_.mounts().end()}};
+    for (const StoredDocument& document : catalog_.documents()) {
+      if (document.rows == 0) first.documents.push_back(document);
+    }
+    restate(std::move(first));
+    for (const Part& part : catalog_.manifest().parts) {
+      restate({.parts = {part}, .documents = catalog_.documents_in(part.name)});
+    }
+  });
 }
 
 void Writer::remove_dead_parts() const {

@@ -216,12 +216,25 @@ void Log::discard_oldest(const OnRecord& rescue) {
   lock.lock();
 
   wait_for_sync(lock);
+  discard_before(doomed.back()->header.name.number + 1);
+}
+
+void Log::start_over(const std::function<void()>& restate) {
+  Lock lock{mutex_};
+  change_storage([&] { start_segment(segments_.back().header.first_needed); });
+  const uint32_t first_new = segments_.back().header.name.number;
+  lock.unlock();
+  restate();
+  lock.lock();
+  discard_before(first_new);
+}
+
+void Log::discard_before(uint32_t first_needed) {
   change_storage([&] {
-    start_segment(doomed.back()->header.name.number + 1);
-    for (const Segment* segment : doomed) {
-      storage_->remove(segment->header.name.text());
-      sealed_bytes_ -= segment->size_bytes;
-      segments_.pop_front();
+    start_segment(first_needed);
+    for (; segments_.front().header.name.number < first_needed; segments_.pop_front()) {
+      storage_->remove(segments_.front().header.name.text());
+      sealed_bytes_ -= segments_.front().size_bytes;
     }
   });
 }

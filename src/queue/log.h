@@ -69,6 +69,10 @@ class Log {
   // their records to `rescue`, which appends whatever must outlive them. One call at a time.
   void discard_oldest(const OnRecord& rescue);
 
+  // Replaces all records by those that `restate` appends. After a crash the log has just the new
+  // ones, or the old ones and some of the new. No other thread may use the log meanwhile.
+  void start_over(const std::function<void()>& restate);
+
   uint64_t size_bytes() const;
   size_t segment_count() const;
   void throw_if_failed() const;
@@ -87,6 +91,7 @@ class Log {
   void write_pending();
   void write_mark();
   void start_segment(uint32_t first_needed);
+  void discard_before(uint32_t first_needed);
   void wait_for_sync(Lock& lock);
   bool is_full() const;
   Position end() const;

@@ -37,10 +37,10 @@ Block heading(int level, std::string text) {
   return block(BlockKind::heading, std::move(text), 1, level);
 }
 
-std::vector<Chunk> chunks_of(std::vector<Block> blocks, int max_tokens) {
+std::vector<Chunk> chunks_of(std::vector<Block> blocks, int max_tokens, int overlap = 0) {
   std::vector<Chunk> chunks;
   for (auto& [chunk, tokens] :
-       chunk_document({.blocks = std::move(blocks)}, {max_tokens, count_tokens})) {
+       chunk_document({.blocks = std::move(blocks)}, {max_tokens, count_tokens, overlap})) {
     EXPECT_EQ(tokens, count_tokens(chunk.text));
     EXPECT_LE(tokens, max_tokens);
     chunks.push_back(std::move(chunk));
@@ -48,9 +48,10 @@ std::vector<Chunk> chunks_of(std::vector<Block> blocks, int max_tokens) {
   return chunks;
 }
 
-std::vector<std::string> texts_of(std::vector<Block> blocks, int max_tokens) {
+std::vector<std::string> texts_of(std::vector<Block> blocks, int max_tokens, int overlap = 0) {
   std::vector<std::string> texts;
-  for (const Chunk& chunk : chunks_of(std::move(blocks), max_tokens)) texts.push_back(chunk.text);
+  for (const Chunk& chunk : chunks_of(std::move(blocks), max_tokens, overlap))
+    texts.push_back(chunk.text);
   return texts;
 }
 
@@ -114,6 +115,30 @@ TEST(Chunker, LongTableIsCutBetweenRowsAndRepeatsItsHeader) {
   EXPECT_GT(texts.size(), 2);
   EXPECT_THAT(texts, Each(StartsWith("Name | Size\nr")));
   EXPECT_THAT(texts, Each(testing::EndsWith(" | 9")));
+
+  const auto overlapping = texts_of({paragraph("Intro."), table}, 18, 4);
+  EXPECT_EQ(overlapping[0], "Intro.\n\nName | Size\nr1 | 9\nr2 | 9\nr3 | 9\nr4 | 9");
+  EXPECT_EQ(overlapping[1], "Name | Size\nr4 | 9\nr5 | 9\nr6 | 9\nr7 | 9");
+}
+
+TEST(Chunker, OverlapRepeatsTheLastWordsWithinASection) {
+  const auto chunks = chunks_of(
+      {paragraph("A b c d e.", 1), paragraph("F g h i.", 2), heading(1, "Next"), paragraph("J k.")},
+      9, 2);
+  ASSERT_EQ(chunks.size(), 3);
+  EXPECT_EQ(chunks[1].text, "d e.\n\nF g h i.");
+  EXPECT_THAT(chunks[1].pages, ElementsAre(1, 2));
+  EXPECT_EQ(chunks[2].text, "Next\n\nJ k.");
+}
+
+TEST(Chunker, TextWithoutSpacesOverlapsToo) {
+  std::string text;
+  for (int count = 0; count < 400; ++count) text += "語";
+  size_t bytes = 0;
+  const auto parts = texts_of({paragraph(text)}, 40, 8);
+  for (const std::string& part : parts) bytes += part.size();
+  EXPECT_GE(bytes, text.size() + 16 * (parts.size() - 1));
+  EXPECT_LE(bytes, text.size() + 64 * (parts.size() - 1));
 }
 
 TEST(Chunker, EveryWordLandsInAChunkThatFitsAndBodyWordsOnceInOrder) {
@@ -135,10 +160,20 @@ TEST(Chunker, EveryWordLandsInAChunkThatFitsAndBodyWordsOnceInOrder) {
     }
     std::vector<std::string> found_body;
     std::set<std::string> found_titles;
-    for (const std::string& text : texts_of(blocks, 8 + static_cast<int>(random() % 80))) {
+    const int max_tokens = 8 + static_cast<int>(random() % 80);
+    const int overlap = seed % 2 == 0 ? 0 : static_cast<int>(random() % (max_tokens / 2 + 1));
+    for (const std::string& text : texts_of(blocks, max_tokens, overlap)) {
+      int repeated = 0;
       for (const std::string& word : words_of(text)) {
-        word[0] == 'H' ? void(found_titles.insert(word)) : found_body.push_back(word);
+        if (word[0] == 'H') {
+          found_titles.insert(word);
+        } else if (std::ranges::count(found_body, word) > 0) {
+          ++repeated;
+        } else {
+          found_body.push_back(word);
+        }
       }
+      ASSERT_LE(repeated, overlap) << "seed " << seed;
     }
     ASSERT_EQ(found_body, body) << "seed " << seed;
     ASSERT_EQ(found_titles, titles) << "seed " << seed;

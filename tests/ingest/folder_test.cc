@@ -7,6 +7,7 @@
 #include "base/scratch_folder.h"
 #include "base/throws.h"
 #include "ingest/cosine.h"
+#include "ingest/repack.h"
 #include "ingest/snapshot.h"
 #include "ingest/writer.h"
 
@@ -100,6 +101,43 @@ TEST_F(Folder, RecordWithoutItsManifestIsPublished) {
   }
 }
 
+TEST_F(Folder, CommitLogStaysShortAndGivesTheSameFolder) {
+  std::vector<EmbeddedDocument> many{document("e", {})};
+  for (int number = 0; number < 600; ++number) many.push_back(document(concat(number), {number}));
+  writer->commit({.mounts = {"/nas"}});
+  writer->store(many);
+  const auto log_bytes = [&] {
+    uintmax_t bytes = 0;
+    for (const auto& file : fs::directory_iterator{commits_path(out)}) bytes += file.file_size();
+    return bytes;
+  };
+  const uintmax_t first_bytes = log_bytes();
+  for (int round = 0; round < 12; ++round) {
+    writer->store({{document(concat(round), {round})}});
+    writer->tidy();
+    EXPECT_LT(log_bytes(), 5 * first_bytes);
+  }
+  const std::string manifest = read_file(manifest_path(out));
+  fs::remove(manifest_path(out));
+  reopen();
+  EXPECT_EQ(read_file(manifest_path(out)), manifest);
+  EXPECT_THAT(writer->catalog().mounts(), ElementsAre("/nas"));
+}
+
+TEST_F(Folder, KeptFilesFollowTheRecordAlone) {
+  writer->commit({.settings = Settings{.dimension = 2, .keep = "md"}});
+  const KeptFiles kept{out, "md"};
+  EmbeddedDocument recorded = document("d", {});
+  writer->store({{recorded}});
+  fs::remove(kept.path_of("d"));
+  kept.stage(recorded.entry, "recorded");
+  kept.stage(document("e", {}).entry, "not recorded");
+  reopen();
+  EXPECT_EQ(read_file(kept.path_of("d")), "recorded");
+  EXPECT_EQ(files_in("parsed"), 1);
+  EXPECT_FALSE(fs::exists(staging_path(out)));
+}
+
 TEST_F(Folder, SecondWriterIsRefused) {
   EXPECT_THAT([&] { Writer{out}; }, Fails(Code::busy, "another ingest"));
 }
@@ -113,7 +151,7 @@ TEST_F(Folder, PartsAreKeptWhenTheCommitLogIsGone) {
 
 TEST_F(Folder, LaterAndForeignManifestsAreRefused) {
   writer.reset();
-  replace_file(manifest_path(out), R"({"format": "octavo-ingest", "version": 3})");
+  replace_file(manifest_path(out), R"({"format": "octavo-ingest", "version": 4})");
   EXPECT_THAT([&] { Writer{out}; }, Fails(Code::mismatch, "upgrade"));
   replace_file(manifest_path(out), R"({"name": "a web app"})");
   EXPECT_THAT([&] { Writer{out}; }, Fails(Code::mismatch, "another program's"));
@@ -123,6 +161,30 @@ TEST_F(Folder, ShortenedPartIsNamed) {
   const fs::path path = vectors_path(out, read_manifest(out).parts[0].name);
   fs::resize_file(path, fs::file_size(path) - 4);
   EXPECT_THAT([&] { take_snapshot(out); }, Fails(Code::damaged, path));
+}
+
+TEST(Merging, LeavesFewSmallPartsAndWritesEachRowAFewTimes) {
+  for (const unsigned most_rows : {1, 10, 300, 3000}) {
+    std::mt19937 random{most_rows};
+    std::vector<Part> parts;
+    int64_t added = 0;
+    int64_t rewritten = 0;
+    for (int step = 0; step < 1000; ++step) {
+      parts.push_back({concat(step), static_cast<int64_t>(1 + random() % most_rows)});
+      added += parts.back().rows;
+      for (std::vector<std::string> names; !(names = parts_to_merge(parts)).empty();) {
+        Part merged{names[0]};
+        std::erase_if(parts, [&](const Part& part) {
+          const bool is_merged = std::ranges::count(names, part.name) > 0;
+          merged.rows += is_merged ? part.rows : 0;
+          return is_merged;
+        });
+        rewritten += parts.emplace_back(merged).rows;
+      }
+      ASSERT_LE(std::ranges::count_if(parts, [](const Part& p) { return p.rows < 2048; }), 16);
+    }
+    EXPECT_LE(rewritten, 6 * added);
+  }
 }
 
 TEST(Cosines, EqualThePlainFormulaAtEveryWidth) {

@@ -1,6 +1,7 @@
 """An ingest on a Dask cluster gives what one machine gives."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -24,6 +25,7 @@ from octavo import Error, ingest
 from octavo._cluster_worker import claim_gpu
 from waiting import wait_until
 
+from benchmarks.ingest_kit import assert_same_folder
 from parse.vision import models
 
 
@@ -89,6 +91,28 @@ def test_a_worker_is_killed(client, corpus, model, out, unbroken):
     killer.join()
     assert_same_rows(out, unbroken)
     wait_until(lambda: victim not in worker_pids(client).values())
+
+
+def test_workers_use_the_folders_settings_and_a_changed_corpus_is_followed(
+    client, pdfs, model, out, tmp_path
+):
+    for number in range(3):
+        write_pdf(pdfs / f"{number}.pdf", prose(number))
+    shutil.copy(pdfs / "0.pdf", pdfs / "copy.pdf")
+    flags = ["--model", model, "--chunk-tokens", 48, "--overlap", 8, "--keep", "json"]
+    flags += ["--precision", "int8", "--prune"]
+    scheduler = ["--scheduler", client.scheduler.address]
+    assert "1 renamed or dup" in octavo("ingest", pdfs, "-o", out, *flags, *scheduler).stdout
+    (pdfs / "0.pdf").unlink()
+    (pdfs / "1.pdf").rename(pdfs / "one.pdf")
+    write_pdf(pdfs / "2.pdf", prose(9))
+    report = ingest(pdfs, out, client=client, prune=True)
+    assert (report.added, report.reused, report.pruned, report.pages) == (2, 1, 1, 1)
+    assert octavo("ingest", pdfs, "-o", tmp_path / "fresh", *flags).returncode == 0
+    assert_same_folder(out, tmp_path / "fresh")
+    options = {"model": model, "chunk_tokens": 48, "overlap": 8, "precision": "int8"}
+    ingest(out / "parsed", tmp_path / "second", client=client, **options)
+    assert_same_rows(tmp_path / "second", stored(out))
 
 
 def test_bad_files_options_and_passwords(client, pdfs, model, out):

@@ -89,6 +89,8 @@ def test_terminal_gets_a_bar_and_no_control_characters_from_names(pdfs, out, mod
         ["ingest", "a.pdf"],
         ["ingest", "a.pdf", "-o", "out", "--device", "tpu"],
         ["ingest", "a.pdf", "-o", "out", "--jobs", "-2"],
+        ["ingest", "a.pdf", "-o", "out", "--chunk-tokens", "0"],
+        ["ingest", "a.pdf", "-o", "out", "--chunk-tokens", "64", "--overlap", "33"],
         ["parse", "a.pdf", "--pages", "3-1"],
         ["parse", "a.pdf", "b.pdf"],
         ["search", "out", "query", "-k", "0"],

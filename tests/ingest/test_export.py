@@ -130,6 +130,14 @@ def test_parquet_of_version_1_is_still_what_is_written(old, file):
     assert about(file) == about(FIXTURES / "version-1.parquet")
 
 
+def test_int8_folder_leaves_with_its_precision(pdfs, out, model, file):
+    octavo.ingest(write_pdf(pdfs / "a.pdf", prose(0)), out, model=model, precision="int8")
+    octavo.export_parquet(out, file)
+    assert about(file)["precision"] == "int8"
+    expected = octavo.Encoder(model, device="cpu", precision="int8").encode("river")
+    assert OctavoEmbeddings.for_folder(out, device="cpu").embed_query("river") == expected.tolist()
+
+
 def test_only_live_rows_leave(pdfs, out, model, file, tmp_path):
     write_pdf(pdfs / "kept.pdf", prose(0))
     write_pdf(pdfs / "größe's.pdf", "The first wording.")

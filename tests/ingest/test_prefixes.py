@@ -43,6 +43,18 @@ def test_prefixes_are_embedded_here_and_on_a_cluster(tmp_path, pdfs, out):
     assert manifest_of(out)["version"] == 2
 
 
+def test_the_servers_ingest_gives_the_same_prefixed_chunks(tmp_path, pdfs, out):
+    model = write_model(tmp_path / "e5-tiny")
+    path = write_pdf(pdfs / "a.pdf", prose(1))
+    octavo.ingest(path, out, model=model)
+    chunks, vectors = zip(*stored(out).values(), strict=True)
+    with Server("--model", model, "--jobs", 1, "--device", "cpu") as server:
+        sent = data_of(server.send(path.read_bytes(), route="/ingest", name="a.pdf"))["chunks"]
+    np.testing.assert_allclose([chunk.pop("vector") for chunk in sent], vectors, atol=2e-3)
+    assert sent == list(chunks)
+    assert all(chunk["text"].startswith("passage: ") for chunk in sent)
+
+
 def test_a_folder_begun_without_prefixes_stays_so(tmp_path, pdfs, out):
     model = write_model(tmp_path / "tiny")
     octavo.ingest(write_pdf(pdfs / "a.pdf", prose(1)), out, model=model)

@@ -118,7 +118,19 @@ def test_damaged_part_is_made_again_or_left_alone(pdfs, out, model, tmp_path):
     assert texts_by_source(out) == {"a.pdf": "Some words."}
 
 
-@pytest.mark.parametrize("wrong", [{"jobs": -1}, {"device": "tpu"}, {"pages": "x"}, {"colour": 1}])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"jobs": -1},
+        {"device": "tpu"},
+        {"pages": "x"},
+        {"colour": 1},
+        {"overlap": -1},
+        {"keep": "html"},
+        {"prune": "no"},
+        {"precision": "int4"},
+    ],
+)
 def test_wrong_option_leaves_no_folder(pdfs, out, wrong):
     write_pdf(pdfs / "a.pdf", "Some words.")
     with pytest.raises((ValueError, TypeError), match=next(iter(wrong))):

@@ -194,6 +194,34 @@ TEST(Log, AReaderOvertakenByCompactionLooksAgain) {
   EXPECT_THAT(replayed(disk), ElementsAre("stays"));
 }
 
+TEST(Log, StartingOverKeepsTheOldRecordsUntilAllTheNewAreSafe) {
+  const Records old{std::string(150, 'a'), "b"};
+  const Records fresh{std::string(150, 'c'), "d"};
+  const Records both{old[0], old[1], fresh[0], fresh[1]};
+  for (int step = 0;; ++step) {
+    SimulatedDisk disk;
+    try {
+      Log log = open(disk);
+      for (const std::string& record : old) log.append(record);
+      log.sync();
+      disk.fail_at(step, Fault::crash);
+      log.start_over([&] {
+        for (const std::string& record : fresh) log.append(record);
+      });
+    } catch (const Error&) {
+      ASSERT_TRUE(disk.has_failed());
+    }
+    const bool finished = !disk.has_failed();
+    disk.repair();
+    disk.lose_power(step);
+    const Records found = recovered(disk);
+    EXPECT_THAT(found, testing::AnyOf(old, Records{old[0], old[1], fresh[0]}, both, fresh));
+    if (!finished) continue;
+    EXPECT_EQ(found, fresh);
+    break;
+  }
+}
+
 TEST(Log, CallersWhoArriveDuringASyncShareTheNext) {
   SimulatedDisk disk;
   Log log = open(disk);

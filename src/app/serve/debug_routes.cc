@@ -39,9 +39,9 @@ Response debug_upload(Service& service, const Request& request) {
   return inspect_pdf(service, options.source, *request.pdf, options.parsing, request.stop);
 }
 
-ingestion::OpenSource open_indexed(const Service& service, const std::string& source) {
+ingestion::OpenSource open_indexed(Service& service, const std::string& source) {
   try {
-    return ingestion::open_source(service.command.index, source);
+    return service.sources.open(source);
   } catch (const Error& error) {
     if (error.code() == Code::not_found) throw Failure{404, error};
     if (error.code() == Code::mismatch) throw Failure{409, error};

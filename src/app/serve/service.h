@@ -8,6 +8,7 @@
 #include "app/serve/http.h"
 #include "app/serve/metrics.h"
 #include "ingest/index.h"
+#include "ingest/sources.h"
 #include "octavo/parse.h"
 #include "parse/turns.h"
 
@@ -20,6 +21,7 @@ struct Service {
   Metrics& metrics;
   Embedder embedder;
   std::unique_ptr<ingestion::Index> index;  // Null without --index.
+  ingestion::Sources sources{command.index};
 };
 
 // Each is in the file of its name.

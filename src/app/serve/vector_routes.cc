@@ -36,8 +36,9 @@ Response ingest(Service& service, const Request& request) {
   const Encoder& encoder = service.embedder.encoder(request.stop);
   const ingestion::StoredDocument entry{
       .file = {options.source}, .hash = ingestion::hash_file(path_of(request.pdf->descriptor()))};
-  ingestion::PreparedDocument prepared =
-      ingestion::prepare(std::move(document), entry, encoder, encoder.passage_prefix());
+  ingestion::PreparedDocument prepared = ingestion::prepare(
+      std::move(document), entry, encoder,
+      {.chunk_tokens = encoder.max_tokens(), .passage_prefix = encoder.passage_prefix()});
   const std::vector<float> vectors =
       service.embedder.embed(std::move(prepared.texts), request.stop);
 
