@@ -58,10 +58,11 @@ class AmxProducts {
   }
 
   template <int Vectors>
-  HWY_NOINLINE float* score(Range seen, const float* queries) const {
+  HWY_NOINLINE float* score(Range seen, const float* queries, Lookahead& ahead) const {
     const Range lines = whole_sides(seen);
     for (int key = lines.begin; key < lines.end; key += amx::side) {
       for (int lane = 0; lane < Vectors * lanes; lane += amx::side) {
+        ahead.step();
         amx::clear_sums();
         for (int word = 0; word < key_words_; word += amx::depth) {
           amx::add_product<amx::Factors::bfloat16>(
@@ -77,12 +78,14 @@ class AmxProducts {
   }
 
   template <int Vectors>
-  HWY_NOINLINE void add_values(Range seen, const float* decay, float* sums) const {
+  HWY_NOINLINE void add_values(Range seen, const float* decay, float* sums,
+                               Lookahead& ahead) const {
     const Range lines = whole_sides(seen);
     pair_weights<Vectors>(seen, lines);
     alignas(64) float totals[amx::side * tile_rows];
     for (int dim = 0; dim < value_dim_; dim += amx::side) {
       for (int lane = 0; lane < Vectors * lanes; lane += amx::side) {
+        ahead.step();
         amx::clear_sums();
         for (int pair = lines.begin / 2; pair < lines.end / 2; pair += amx::depth) {
           amx::add_product<amx::Factors::bfloat16>({values_ + dim * key_pairs + pair, key_pairs},

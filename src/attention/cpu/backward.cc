@@ -13,7 +13,6 @@
 #include "attention/cpu/scratch.h"
 #include "attention/cpu/targets.h"
 #include "attention/cpu/work.h"
-#include "base/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "attention/cpu/backward.cc"
@@ -72,14 +71,18 @@ Range blocks_of(const Problem& problem, const Piece& piece) {
   return {keys.begin / block_keys, (keys.end + block_keys - 1) / block_keys};
 }
 
+Range keys_of(const Piece& piece, int block) {
+  return {block * block_keys, std::min((block + 1) * block_keys, piece.sequence.keys)};
+}
+
 // Computes one piece in its thread's scratch memory.
 class Worker {
  public:
-  Worker(const BackwardProblem& backward, const Piece& piece)
+  Worker(const BackwardProblem& backward, const Piece& piece, const Piece* following)
       : backward_(backward),
         problem_(backward.forward),
         piece_(piece),
-        group_(problem_.heads / problem_.key_heads),
+        following_(following),
         tile_count_((piece.rows + tile_rows - 1) / tile_rows),
         kept_(1 - problem_.dropout.probability) {
     keys_.stride = row_stride(problem_.head_dim);
@@ -102,12 +105,11 @@ class Worker {
     const int all_blocks = (piece_.sequence.keys + block_keys - 1) / block_keys;
     float* const shared = leg.memory(size_t{1} * all_blocks * sum_floats());
     const Range blocks = blocks_of(problem_, piece_);
-    const RowAccess keys{problem_, piece_, problem_.key, problem_.head_dim, 1};
-    const RowAccess values{problem_, piece_, problem_.value, problem_.value_dim, 1};
+    const RowAccess keys{problem_, piece_, problem_.key, problem_.head_dim};
+    const RowAccess values{problem_, piece_, problem_.value, problem_.value_dim};
     for (int index = 0; index < tile_count_; ++index) open(index);
     for (int number = blocks.begin; number < blocks.end; ++number) {
-      const Range block{number * block_keys,
-                        std::min((number + 1) * block_keys, piece_.sequence.keys)};
+      const Range block = keys_of(piece_, number);
       const bool is_first = number < taken;
       const bool is_last = number >= passed;
       float* memory = is_first && is_last ? own_sums_ : shared + size_t{1} * number * sum_floats();
@@ -120,14 +122,16 @@ class Worker {
       }
       // Last rows first, as the pieces come, so that the order does not depend on their size.
       for (int index = tile_count_ - 1; index >= 0; --index) {
+        look_ahead(index, number, blocks);
         attend<tile_vectors>(tiles_[index], block, sums_in(memory));
+        ahead_.finish();
       }
       if (is_last) write_sums(block, sums_in(memory));
       leg.finish(number);
     }
     HWY_ALIGN float factors[tile_rows];
     std::ranges::fill(factors, problem_.scale);
-    const RowAccess gradient{problem_, piece_, backward_.query_gradient, problem_.head_dim, group_};
+    const RowAccess gradient{problem_, piece_, backward_.query_gradient, problem_.head_dim};
     for (int index = 0; index < tile_count_; ++index) {
       write_tile(gradient, tiles_[index], factors, tiles_[index].query_gradients, keys_);
     }
@@ -145,6 +149,20 @@ class Worker {
     return (keys_.stride + values_.stride + columns) * tile_rows;
   }
 
+  // Lists what to fetch while tile `index` attends to the block `number`.
+  void look_ahead(int index, int number, Range blocks) {
+    const auto add_keys = [&](const Piece& piece, int block) {
+      ahead_.add_keys(piece, part_of(keys_of(piece, block), index, tile_count_));
+    };
+    if (number + 1 < blocks.end) return add_keys(piece_, number + 1);
+    if (following_ == nullptr) return;
+    add_keys(*following_, blocks_of(problem_, *following_).begin);
+    const int first = index * tile_rows;
+    ahead_.add_rows(*following_, first, tile_rows, problem_.query, problem_.head_dim);
+    ahead_.add_rows(*following_, first, tile_rows, problem_.out, problem_.value_dim);
+    ahead_.add_rows(*following_, first, tile_rows, backward_.out_gradient, problem_.value_dim);
+  }
+
   void open(int index) {
     BackwardTile& tile = *new (tiles_ + index) BackwardTile(problem_, piece_, index);
     const int dim = problem_.head_dim;
@@ -155,10 +173,10 @@ class Worker {
     tile.query_gradients = tile.query_columns + padded(dim) * tile_rows;
     tile.out_gradient_columns = tile.query_gradients + padded(dim) * tile_rows;
 
-    read_tile({problem_, piece_, problem_.query, dim, group_}, tile, query_factor(problem_),
-              tile.queries, tile.query_columns);
-    read_tile({problem_, piece_, backward_.out_gradient, value_dim, group_}, tile, 1,
-              tile.out_gradients, tile.out_gradient_columns);
+    read_tile({problem_, piece_, problem_.query, dim}, tile, query_factor(problem_), tile.queries,
+              tile.query_columns);
+    read_tile({problem_, piece_, backward_.out_gradient, value_dim}, tile, 1, tile.out_gradients,
+              tile.out_gradient_columns);
     find_out_dots(tile);
     std::fill_n(tile.query_gradients, padded(dim) * tile_rows, 0.0F);
     std::ranges::fill(tile.log_sum, infinity);
@@ -173,7 +191,7 @@ class Worker {
   // dO V^T's, so a row with one key gets a dS of exactly zero.
   void find_out_dots(BackwardTile& tile) const {
     const Operand<const void> out{problem_.out.data, problem_.out.strides};
-    read_tile({problem_, piece_, out, problem_.value_dim, group_}, tile, 1, values_, own_sums_);
+    read_tile({problem_, piece_, out, problem_.value_dim}, tile, 1, values_, own_sums_);
     for (int lane = 0; lane < tile.rows; lane += lanes) {
       Floats dot = hn::Zero(f32);
       for (int cell = lane; cell < problem_.value_dim * tile_rows; cell += tile_rows) {
@@ -185,7 +203,7 @@ class Worker {
   }
 
   template <int Vectors>
-  void attend(const BackwardTile& tile, Range block, KeySums sums) const {
+  void attend(const BackwardTile& tile, Range block, KeySums sums) {
     if constexpr (Vectors > 1) {
       if (tile.rows <= (Vectors - 1) * lanes) return attend<Vectors - 1>(tile, block, sums);
     }
@@ -198,13 +216,14 @@ class Worker {
     const int dim = problem_.head_dim;
     const int value_dim = problem_.value_dim;
 
-    score<Vectors>(keys_.from(skipped), count, tile.query_columns, dim, scores_);
+    score<Vectors>(keys_.from(skipped), count, tile.query_columns, dim, scores_, ahead_);
     if (problem_.softcap > 0) {
       apply_softcap(scores, problem_.softcap);
       std::copy_n(scores_, count * tile_rows, capped_);
     }
     apply_bias_and_window(scores, problem_);
-    score<Vectors>(values_.from(skipped), count, tile.out_gradient_columns, value_dim, gradients_);
+    score<Vectors>(values_.from(skipped), count, tile.out_gradient_columns, value_dim, gradients_,
+                   ahead_);
     if (problem_.dropout.probability > 0) drop_gradients(gradients);
     differentiate<Vectors>(scores_, gradients_, count, tile);
     if (problem_.dropout.probability > 0) {
@@ -217,7 +236,8 @@ class Worker {
     add_rows({gradients_, tile_rows}, count, tile.queries, tile.rows, dim, sums.keys.from(skipped));
     HWY_ALIGN float ones[tile_rows];
     std::ranges::fill(ones, 1.0F);
-    add_values<Vectors>(keys_.from(skipped), count, gradients_, ones, dim, tile.query_gradients);
+    add_values<Vectors>(keys_.from(skipped), count, gradients_, ones, dim, tile.query_gradients,
+                        ahead_);
   }
 
   void drop_gradients(const Scores gradients) const {
@@ -243,18 +263,19 @@ class Worker {
     const int count = block.end - block.begin;
     scale_rows(sums.keys, count, problem_.head_dim, problem_.scale);
     if (kept_ != 1) scale_rows(sums.values, count, problem_.value_dim, 1 / kept_);
-    RowAccess{problem_, piece_, backward_.key_gradient, problem_.head_dim, 1}.write_keys(block,
-                                                                                         sums.keys);
-    RowAccess{problem_, piece_, backward_.value_gradient, problem_.value_dim, 1}.write_keys(
+    RowAccess{problem_, piece_, backward_.key_gradient, problem_.head_dim}.write_keys(block,
+                                                                                      sums.keys);
+    RowAccess{problem_, piece_, backward_.value_gradient, problem_.value_dim}.write_keys(
         block, sums.values);
   }
 
   const BackwardProblem& backward_;
   const Problem& problem_;
   const Piece piece_;
-  const int group_;
+  const Piece* const following_;
   const int tile_count_;
   const float kept_;  // The share that dropout keeps.
+  Lookahead ahead_{problem_};
   Block keys_{};
   Block values_{};
   float* own_sums_{};
@@ -275,10 +296,10 @@ void clear_unseen_keys(const BackwardProblem& backward) {
     const Range unseen{0, sequence.queries == 0 ? sequence.keys : first_seen};
     for (int head = 0; head < problem.key_heads && unseen.end > 0; ++head) {
       const Piece piece{.index = index, .sequence = sequence, .key_head = head};
-      RowAccess{problem, piece, backward.key_gradient, problem.head_dim, 1}.write_keys(unseen,
+      RowAccess{problem, piece, backward.key_gradient, problem.head_dim}.write_keys(unseen,
+                                                                                    {zeros, 0});
+      RowAccess{problem, piece, backward.value_gradient, problem.value_dim}.write_keys(unseen,
                                                                                        {zeros, 0});
-      RowAccess{problem, piece, backward.value_gradient, problem.value_dim, 1}.write_keys(
-          unseen, {zeros, 0});
     }
   }
 }
@@ -291,14 +312,14 @@ void differentiate_in_tiles(const BackwardProblem& backward, int threads) {
   const Pieces pieces{problem, tile_rows, most_rows, threads};
   Relay relay{pieces.size()};
   clear_unseen_keys(backward);
-  parallel_for(pieces.size(), threads, [&](size_t number, int) {
+  pieces.share(threads, [&](size_t number, const Piece* following) {
     const Piece piece = pieces[number];
     const bool leads = piece.first_row + piece.rows == rows_per_head(problem, piece.sequence);
     const bool ends = piece.first_row == 0;
     Relay::Leg leg{relay, number, leads, ends};
-    Worker{backward, piece}.run(leg,
-                                leads ? unbounded : blocks_of(problem, pieces[number - 1]).begin,
-                                ends ? 0 : blocks_of(problem, pieces[number + 1]).end);
+    Worker{backward, piece, following}.run(
+        leg, leads ? unbounded : blocks_of(problem, pieces[number - 1]).begin,
+        ends ? 0 : blocks_of(problem, pieces[number + 1]).end);
   });
 }
 

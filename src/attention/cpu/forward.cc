@@ -13,7 +13,6 @@
 #include "attention/cpu/splits.h"
 #include "attention/cpu/targets.h"
 #include "attention/cpu/work.h"
-#include "base/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "attention/cpu/forward.cc"
@@ -100,16 +99,16 @@ class VectorProducts {
 
   // Gives the lines (seen, tile_rows), which the caller turns into weights where they lie.
   template <int Vectors>
-  float* score(Range seen, const float* queries) const {
+  float* score(Range seen, const float* queries, Lookahead& ahead) const {
     HWY_NAMESPACE::score<Vectors>(keys_.from(seen.begin - first_key_), seen.end - seen.begin,
-                                  queries, problem_.head_dim, scores_);
+                                  queries, problem_.head_dim, scores_, ahead);
     return scores_;
   }
 
   template <int Vectors>
-  void add_values(Range seen, const float* decay, float* sums) const {
+  void add_values(Range seen, const float* decay, float* sums, Lookahead& ahead) const {
     HWY_NAMESPACE::add_values<Vectors>(values_.from(seen.begin - first_key_), seen.end - seen.begin,
-                                       scores_, decay, problem_.value_dim, sums);
+                                       scores_, decay, problem_.value_dim, sums, ahead);
   }
 
  private:
@@ -124,53 +123,79 @@ class VectorProducts {
 template <class Products>
 class Worker {
  public:
-  Worker(const Problem& problem, const Piece& piece)
+  Worker(const Problem& problem, const Piece& piece, const Piece* following)
       : problem_(problem),
         piece_(piece),
-        group_(problem.heads / problem.key_heads),
+        following_(following),
         tile_count_((piece.rows + tile_rows - 1) / tile_rows),
-        products_(problem) {
+        products_(problem),
+        ahead_(problem) {
     keys_.stride = row_stride(problem.head_dim);
     values_.stride = row_stride(problem.value_dim);
+    staging_.stride = std::max(keys_.stride, values_.stride);
     Scratch::divide([&](Scratch& scratch) {
       keys_.data = scratch.take<float>(held_keys * keys_.stride);
       values_.data = scratch.take<float>(held_keys * values_.stride);
+      staging_.data = scratch.take<float>(tile_rows * staging_.stride);
       products_.take(scratch);
       tiles_ = scratch.take<ForwardTile>(tile_count_);
       columns_ = scratch.take<float>(tile_count_ * tile_floats());
     });
   }
 
+  // Tiles open in the first block and close in the last, so that their rows are fetched in passing.
   void run() {
-    for (int index = 0; index < tile_count_; ++index) open(index);
-    const RowAccess keys{problem_, piece_, problem_.key, problem_.head_dim, 1};
-    const RowAccess values{problem_, piece_, problem_.value, problem_.value_dim, 1};
-    const int begin = tiles_[0].keys.begin;
-    const int end = tiles_[tile_count_ - 1].keys.end;
-    // Blocks start at multiples of their length, so a tile meets the same ones in any piece.
-    for (int start = begin / block_keys * block_keys; start < end; start += block_keys) {
-      const Range block{std::max(start, begin), std::min(start + block_keys, end)};
+    const RowAccess keys{problem_, piece_, problem_.key, problem_.head_dim};
+    const RowAccess values{problem_, piece_, problem_.value, problem_.value_dim};
+    const Range seen = visible_keys(problem_, piece_);
+    for (Range block = first_block(seen);; block = first_block({block.end, seen.end})) {
       keys.read_keys(block, keys_);
       values.read_keys(block, values_);
       products_.begin_block(block, keys_, values_);
-      for (int index = 0; index < tile_count_; ++index) attend<tile_vectors>(tiles_[index], block);
+      for (int index = 0; index < tile_count_; ++index) {
+        if (block.begin == seen.begin) open(index);
+        look_ahead(index, block, seen);
+        attend<tile_vectors>(tiles_[index], block);
+        ahead_.finish();
+        if (block.end == seen.end) close(tiles_[index]);
+      }
+      if (block.end == seen.end) return;
     }
-    for (int index = 0; index < tile_count_; ++index) close(tiles_[index]);
   }
 
  private:
+  // Blocks end at multiples of their length, so a tile meets the same ones in any piece.
+  static Range first_block(Range keys) {
+    return {keys.begin, std::min(keys.end, (keys.begin / block_keys + 1) * block_keys)};
+  }
+
+  // Lists what to fetch while tile `index` attends to `block`.
+  void look_ahead(int index, Range block, Range seen) {
+    const auto add_queries = [&](const Piece& piece, int tile) {
+      ahead_.add_rows(piece, tile * tile_rows, tile_rows, problem_.query, problem_.head_dim);
+    };
+    const auto add_keys = [&](const Piece& piece, Range keys) {
+      ahead_.add_keys(piece, part_of(first_block(keys), index, tile_count_));
+    };
+    if (block.begin == seen.begin) add_queries(piece_, index + 1);
+    if (block.end < seen.end) return add_keys(piece_, {block.end, seen.end});
+    ahead_.add_rows(piece_, index * tile_rows, tile_rows, problem_.out, problem_.value_dim);
+    if (following_ == nullptr) return;
+    add_keys(*following_, visible_keys(problem_, *following_));
+    if (index + 1 == tile_count_) add_queries(*following_, 0);
+  }
+
   int tile_floats() const {
     return (padded(problem_.head_dim) + padded(problem_.value_dim)) * tile_rows;
   }
 
-  // Passes the queries through the key block, which is not yet in use.
   void open(int index) {
     ForwardTile& tile = *new (tiles_ + index) ForwardTile(problem_, piece_, index);
     tile.queries = columns_ + index * tile_floats();
     tile.sums = tile.queries + padded(problem_.head_dim) * tile_rows;
     start_softmax(tile);
-    read_tile({problem_, piece_, problem_.query, problem_.head_dim, group_}, tile,
-              products_.factor_of_queries(), keys_, tile.queries);
+    read_tile({problem_, piece_, problem_.query, problem_.head_dim}, tile,
+              products_.factor_of_queries(), staging_, tile.queries);
     products_.prepare_queries(tile.queries);
     std::fill_n(tile.sums, padded(problem_.value_dim) * tile_rows, 0.0F);
   }
@@ -190,14 +215,14 @@ class Worker {
   }
 
   template <int Vectors>
-  void attend(ForwardTile& tile, Range block) const {
+  void attend(ForwardTile& tile, Range block) {
     if constexpr (Vectors > 1) {
       if (tile.rows <= (Vectors - 1) * lanes) return attend<Vectors - 1>(tile, block);
     }
     const Range seen = tile.seen_of(block);
     const int count = seen.end - seen.begin;
     if (count <= 0) return;
-    const Scores scores{products_.template score<Vectors>(seen, tile.queries), seen, tile};
+    const Scores scores{products_.template score<Vectors>(seen, tile.queries, ahead_), seen, tile};
     HWY_ALIGN float decay[tile_rows];
 
     if (problem_.softcap > 0) apply_softcap(scores, problem_.softcap);
@@ -206,10 +231,9 @@ class Worker {
     if (problem_.dropout.probability > 0) {
       apply_dropout(scores, dropout_threshold(problem_.dropout));
     }
-    products_.template add_values<Vectors>(seen, decay, tile.sums);
+    products_.template add_values<Vectors>(seen, decay, tile.sums, ahead_);
   }
 
-  // Passes the results through the value block, which is no longer in use.
   void close(const ForwardTile& tile) const {
     const bool may_be_blind = tile.plain_keys.begin >= tile.plain_keys.end;
     const float kept = 1 - problem_.dropout.probability;
@@ -223,15 +247,17 @@ class Worker {
             blind ? infinity : tile.softmax.log_sum_exp(lane);
       }
     }
-    write_tile({problem_, piece_, problem_.out, problem_.value_dim, group_}, tile, factors,
-               tile.sums, values_);
+    write_tile({problem_, piece_, problem_.out, problem_.value_dim}, tile, factors, tile.sums,
+               staging_);
   }
 
   const Problem& problem_;
   const Piece piece_;
-  const int group_;
+  const Piece* const following_;
   const int tile_count_;
   Products products_;
+  Lookahead ahead_;
+  Block staging_{};  // For rows on their way into a tile or out of it.
   Block keys_{};
   Block values_{};
   ForwardTile* tiles_{};
@@ -243,13 +269,13 @@ class Worker {
 void attend_in_tiles(const Problem& problem, int threads) {
   const int most_rows = resident_floats / (problem.head_dim + problem.value_dim);
   const Pieces pieces{problem, tile_rows, most_rows, threads};
-  parallel_for(pieces.size(), threads, [&](size_t number, int) {
+  pieces.share(threads, [&](size_t number, const Piece* following) {
 #if HWY_TARGET <= HWY_AVX3
     if (problem.dtype == DType::bfloat16 && instruction_set().amx) {
-      return Worker<AmxProducts>{problem, pieces[number]}.run();
+      return Worker<AmxProducts>{problem, pieces[number], following}.run();
     }
 #endif
-    Worker<VectorProducts>{problem, pieces[number]}.run();
+    Worker<VectorProducts>{problem, pieces[number], following}.run();
   });
 }
 

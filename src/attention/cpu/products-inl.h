@@ -6,6 +6,7 @@
 #define OCTAVO_ATTENTION_PRODUCTS_INL_H
 #endif
 
+#include "attention/cpu/lookahead.h"
 #include "attention/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -51,6 +52,7 @@ HWY_INLINE void multiply(const float* scalars, int line_stride, int step_stride,
     for (int v = 0; v < Vectors; ++v) totals[line][v] = hn::Zero(f32);
   }
   const float* const end = vectors + depth * vector_stride;
+#pragma GCC unroll 4
   do {
     Floats factors[Vectors];
     OCTAVO_UNROLL
@@ -74,9 +76,11 @@ constexpr int product_lines(int vectors) { return vectors <= tile_vectors / 2 ? 
 // scores (keys, tile_rows) = keys times queries (dim, tile_rows). Lines past `count` receive what
 // the block's spare rows give, and reach no result.
 template <int Vectors>
-HWY_NOINLINE void score(const Block keys, int count, const float* queries, int dim, float* scores) {
+HWY_NOINLINE void score(const Block keys, int count, const float* queries, int dim, float* scores,
+                        Lookahead& ahead) {
   constexpr int lines = product_lines(Vectors);
   for (int key = 0; key < count; key += lines) {
+    ahead.step();
     Floats totals[lines][Vectors];
     multiply(keys.row(key), keys.stride, 1, queries, tile_rows, dim, totals);
     OCTAVO_UNROLL
@@ -93,9 +97,10 @@ HWY_NOINLINE void score(const Block keys, int count, const float* queries, int d
 // A block is summed from zero and then added, which keeps long sums accurate.
 template <int Vectors>
 HWY_NOINLINE void add_values(const Block values, int count, const float* weights,
-                             const float* decay, int dims, float* sums) {
+                             const float* decay, int dims, float* sums, Lookahead& ahead) {
   constexpr int lines = product_lines(Vectors);
   for (int dim = 0; dim < dims; dim += lines) {
+    ahead.step();
     Floats totals[lines][Vectors];
     multiply(values.data + dim, 1, values.stride, weights, tile_rows, count, totals);
     OCTAVO_UNROLL

@@ -1,5 +1,5 @@
 // Lets consecutive pieces work on one stretch of memory, each following the last block by block.
-// Pieces must be begun in the order of their numbers, as parallel_for does.
+// Those must be begun in the order of their numbers, as Pieces::share does.
 #pragma once
 
 #include <atomic>

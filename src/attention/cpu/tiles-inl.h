@@ -107,61 +107,47 @@ inline void apply_dropout(const Scores weights, uint32_t threshold) {
 }
 
 // One tensor's rows, as a piece reads or writes them.
-//
-// Short sequences use each row once, and rows lie too far apart for the processor to fetch ahead.
-// The next piece is then the next head of the same tokens, so each access asks for that row too.
 template <class Memory>
 class RowAccess {
  public:
-  // `heads` of the tensor belong to each key head.
-  RowAccess(const Problem& problem, const Piece& piece, const Operand<Memory>& tensor, int dims,
-            int heads)
-      : problem_(problem), piece_(piece), tensor_(tensor), dtype_(problem.dtype), dims_(dims) {
-    if (piece.is_whole_head && piece.key_head + 1 < problem.key_heads) {
-      ahead_ = heads * tensor.strides.head;
-    }
-  }
+  RowAccess(const Problem& problem, const Piece& piece, const Operand<Memory>& tensor, int dims)
+      : problem_(problem), piece_(piece), tensor_(tensor), dtype_(problem.dtype), dims_(dims) {}
 
   int dims() const { return dims_; }
 
-  HWY_INLINE void read(const RowCursor& query, float* row) const { read(start_of(query), row); }
+  HWY_INLINE void read(const RowCursor& query, float* row) const {
+    read_row(dtype_, tensor_.data, query.offset_in(tensor_.strides, piece_.sequence), dims_, row);
+  }
+
   HWY_INLINE void write(const RowCursor& query, const float* row) const {
-    write(start_of(query), row);
+    write_row(dtype_, tensor_.data, query.offset_in(tensor_.strides, piece_.sequence), dims_, row);
   }
 
   void read_keys(Range keys, Block block) const {
     for_each_key(problem_, piece_.index, piece_.sequence, keys, tensor_.strides, piece_.key_head,
-                 [&](int row, int64_t start) HWY_ATTR { read(start, block.row(row)); });
+                 [*this, block](int row, int64_t start)
+                     HWY_ATTR { read_row(dtype_, tensor_.data, start, dims_, block.row(row)); });
   }
 
   void write_keys(Range keys, Block block) const {
     for_each_key(problem_, piece_.index, piece_.sequence, keys, tensor_.strides, piece_.key_head,
-                 [&](int row, int64_t start) HWY_ATTR { write(start, block.row(row)); });
+                 [*this, block](int row, int64_t start)
+                     HWY_ATTR { write_row(dtype_, tensor_.data, start, dims_, block.row(row)); });
   }
 
  private:
-  int64_t start_of(const RowCursor& query) const {
-    return row_offset(tensor_.strides, piece_.sequence.batch,
-                      piece_.sequence.first_query + query.query(), query.head());
-  }
-
-  HWY_INLINE void read(int64_t start, float* row) const {
-    read_row(dtype_, tensor_.data, start, dims_, row);
-    if (ahead_ != 0) prefetch_row(dtype_, tensor_.data, start + ahead_, dims_);
-  }
-
-  HWY_INLINE void write(int64_t start, const float* row) const {
-    write_row(dtype_, tensor_.data, start, dims_, row);
-    if (ahead_ != 0) prefetch_row(dtype_, tensor_.data, start + ahead_, dims_);
-  }
-
   const Problem& problem_;
   const Piece& piece_;
   Operand<Memory> tensor_;
   DType dtype_;
   int dims_;
-  int64_t ahead_ = 0;  // From a row to the next piece's, in elements; 0 for no prefetch.
 };
+
+// Part `index` of `count` about equal ones.
+inline Range part_of(Range keys, int index, int count) {
+  const int length = keys.end - keys.begin;
+  return {keys.begin + length * index / count, keys.begin + length * (index + 1) / count};
+}
 
 // Fills `rows` (tile_rows, dims) with the tile's rows of a tensor, and `columns` (dims, tile_rows)
 // with the same times `factor`. Spare lanes get zeros.

@@ -50,7 +50,27 @@ HWY_INLINE Floats exp2(Floats x) {
 
 // Stores a square with rows and columns exchanged.
 HWY_INLINE void store_transposed(Floats (&square)[lanes], float* target, int target_stride) {
-#if HWY_TARGET != HWY_SCALAR
+#if HWY_TARGET == HWY_AVX2
+  // Moves between the halves of a vector are slow here, so only the last round makes any.
+  OCTAVO_UNROLL
+  for (int round = 0; round < 2; ++round) {
+    Floats next[lanes];
+    OCTAVO_UNROLL
+    for (int pair = 0; pair < lanes / 2; ++pair) {
+      const int row = pair / 2 * 4 + pair % 2;
+      next[2 * pair] = hn::InterleaveLower(f32, square[row], square[row + 2]);
+      next[2 * pair + 1] = hn::InterleaveUpper(f32, square[row], square[row + 2]);
+    }
+    OCTAVO_UNROLL
+    for (int row = 0; row < lanes; ++row) square[row] = next[row];
+  }
+  OCTAVO_UNROLL
+  for (int row = 0; row < lanes / 2; ++row) {
+    const Floats upper = hn::ConcatUpperUpper(f32, square[row + 4], square[row]);
+    square[row] = hn::ConcatLowerLower(f32, square[row + 4], square[row]);
+    square[row + 4] = upper;
+  }
+#elif HWY_TARGET != HWY_SCALAR
   // Each round moves the lowest bit of an element's column number to the top of its row number.
   constexpr int rounds = std::countr_zero(unsigned{lanes});
   OCTAVO_UNROLL
@@ -161,13 +181,6 @@ HWY_INLINE void write_row(DType dtype, void* data, int64_t start, int count, con
     }
   }
   for (; done < count; ++done) write_element(dtype, data, start + done, row[done]);
-}
-
-// Asks for a row in the second-level cache.
-HWY_INLINE void prefetch_row(DType dtype, const void* data, int64_t start, int count) {
-  const int bytes = element_bytes(dtype);
-  const char* row = static_cast<const char*>(data) + start * bytes;
-  for (int byte = 0; byte < count * bytes; byte += 64) __builtin_prefetch(row + byte, 0, 2);
 }
 
 }  // namespace octavo::attention::HWY_NAMESPACE

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/threads.h"
+
 namespace octavo::attention {
 namespace {
 
@@ -38,8 +40,34 @@ Piece Pieces::operator[](size_t number) const {
   const auto within = static_cast<int64_t>(number - starts_[index]);
   const int64_t first_row = (per_head - 1 - within % per_head) * max_rows_;
   const int64_t rows = std::min<int64_t>(max_rows_, rows_per_head(problem_, sequence) - first_row);
-  return {static_cast<int>(index), sequence,     static_cast<int>(within / per_head), first_row,
-          static_cast<int>(rows),  per_head == 1};
+  return {static_cast<int>(index), sequence, static_cast<int>(within / per_head), first_row,
+          static_cast<int>(rows)};
+}
+
+// The first piece of each run, then the count. A run is one piece, or whole heads of one sequence:
+// those share cache lines and pages. The last runs shrink, so that the threads finish together.
+std::vector<size_t> Pieces::runs(int threads) const {
+  std::vector<size_t> firsts{0};
+  for (int index = 0; index < problem_.sequences; ++index) {
+    const bool whole_heads = pieces_per_head(sequence_at(problem_, index)) == 1;
+    for (size_t next = starts_[index]; next < starts_[index + 1]; firsts.push_back(next)) {
+      const size_t share = whole_heads ? (size() - next) / (threads * pieces_per_thread) : 1;
+      next += std::clamp<size_t>(share, 1, starts_[index + 1] - next);
+    }
+  }
+  return firsts;
+}
+
+void Pieces::share(int threads, const std::function<void(size_t, const Piece*)>& work) const {
+  const std::vector<size_t> firsts = runs(threads);
+  parallel_for(firsts.size() - 1, threads, [&](size_t run, int) {
+    const size_t last = firsts[run + 1] - 1;
+    for (size_t number = firsts[run]; number < last; ++number) {
+      const Piece following = (*this)[number + 1];
+      work(number, &following);
+    }
+    work(last, nullptr);
+  });
 }
 
 int useful_threads(const Problem& problem, int threads) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "attention/elements.h"
@@ -18,7 +19,6 @@ struct Piece {
   int key_head;
   int64_t first_row;
   int rows;
-  bool is_whole_head;
 };
 
 class Pieces {
@@ -30,8 +30,13 @@ class Pieces {
   size_t size() const { return starts_.back(); }
   Piece operator[](size_t number) const;
 
+  // Calls work(number, following) for each piece, where `following` is the same thread's next one,
+  // or null. A piece is begun only after those before it in its head.
+  void share(int threads, const std::function<void(size_t, const Piece*)>& work) const;
+
  private:
   int64_t pieces_per_head(const Sequence& sequence) const;
+  std::vector<size_t> runs(int threads) const;
 
   const Problem& problem_;
   int max_rows_;
@@ -64,6 +69,10 @@ class RowCursor {
 
   int query() const { return query_; }
   int head() const { return first_head_ + member_; }
+
+  int64_t offset_in(Strides strides, const Sequence& sequence) const {
+    return row_offset(strides, sequence.batch, sequence.first_query + query_, head());
+  }
 
   void advance() {
     if (++member_ < group_) return;
