@@ -148,3 +148,13 @@ def test_a_model_that_failed_to_load_is_tried_again(tmp_path):
         status, _, message = failure_of(server.post("/search", json={"query": "a"}))
         assert status == 404
         assert "--index" in message
+
+
+def test_int8_is_served_but_not_beside_an_index_of_floats(model, index):
+    with Server("--model", model, "--precision", "int8") as server:
+        reply = server.post("/v1/embeddings", json={"input": "a river"}).json()
+    wanted = Encoder(model, precision="int8").encode("a river")
+    np.testing.assert_allclose(reply["data"][0]["embedding"], wanted, atol=1e-6)
+    result = octavo("serve", "--port", 0, "--index", index, "--precision", "int8")
+    assert result.returncode == 2
+    assert "made with --precision float" in result.stderr
