@@ -3,14 +3,13 @@
 #include <curl/curl.h>
 #include <openssl/evp.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <exception>
 #include <memory>
 
 #include "base/error.h"
 #include "base/library.h"
+#include "base/text.h"
 
 namespace octavo {
 namespace {
@@ -130,9 +129,8 @@ class Transfer {
     const size_t colon = line.find(':');
     const size_t begin = line.find_first_not_of(" \t\r\n", colon + 1);
     if (colon == std::string_view::npos || begin == std::string_view::npos) return;
-    std::string name{line.substr(0, colon)};
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-    headers_.try_emplace(name, line.substr(begin, line.find_last_not_of(" \t\r\n") + 1 - begin));
+    headers_.try_emplace(lower_case(std::string{line.substr(0, colon)}),
+                         trimmed(line.substr(begin)));
   }
 
   static size_t on_header(char* data, size_t /*one*/, size_t size, void* transfer) {

@@ -6,13 +6,13 @@
 #include "base/model_store.h"
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
 #include <cstdlib>
 #include <thread>
 
 #include "base/download.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace octavo {
 namespace {
@@ -35,19 +35,6 @@ fs::path hub_home() {
   return folder_variable("HF_HOME", folder_variable("XDG_CACHE_HOME", "~/.cache") / "huggingface");
 }
 
-std::string trimmed(std::string_view text, std::string_view unwanted = " \t\r\n") {
-  const size_t begin = text.find_first_not_of(unwanted);
-  if (begin == std::string_view::npos) return {};
-  return std::string{text.substr(begin, text.find_last_not_of(unwanted) + 1 - begin)};
-}
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
@@ -68,8 +55,7 @@ std::string access_token() {
 }
 
 bool offline() {
-  std::string value = variable("HF_HUB_OFFLINE");
-  std::ranges::transform(value, value.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string value = lower_case(variable("HF_HUB_OFFLINE"));
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 

@@ -63,6 +63,22 @@ int spawn(const fs::path& program, int socket, pid_t& pid) {
   return failure;
 }
 
+struct Memory {
+  uint64_t resident_bytes;
+  uint64_t file_bytes;
+};
+
+// Zeros for a process that has gone.
+Memory memory_of(std::string_view process) {
+  uint64_t mapped_pages = 0;
+  uint64_t resident_pages = 0;
+  uint64_t file_pages = 0;
+  std::ifstream{concat("/proc/", process, "/statm")} >> mapped_pages >> resident_pages >>
+      file_pages;
+  const uint64_t page_bytes = ::sysconf(_SC_PAGESIZE);
+  return {resident_pages * page_bytes, file_pages * page_bytes};
+}
+
 }  // namespace
 
 bool Socket::send(std::string_view bytes, int attached) {
@@ -122,12 +138,11 @@ HelperProcess::HelperProcess(const fs::path& program) {
 HelperProcess::~HelperProcess() { finish(); }
 
 uint64_t HelperProcess::private_bytes() const {
-  uint64_t mapped_pages = 0;
-  uint64_t resident_pages = 0;
-  uint64_t file_pages = 0;
-  std::ifstream{concat("/proc/", pid_, "/statm")} >> mapped_pages >> resident_pages >> file_pages;
-  return (resident_pages - file_pages) * ::sysconf(_SC_PAGESIZE);
+  const Memory memory = memory_of(std::to_string(pid_));
+  return memory.resident_bytes - memory.file_bytes;
 }
+
+uint64_t resident_bytes() { return memory_of("self").resident_bytes; }
 
 std::string HelperProcess::finish() {
   const pid_t pid = std::exchange(pid_, 0);

@@ -58,6 +58,9 @@ class HelperProcess {
 // whatever it is doing.
 Socket connect_to_parent();
 
+// The memory that this process occupies, mapped files included.
+uint64_t resident_bytes();
+
 // A file with no name that lives in memory, for handing bytes to a helper.
 File memory_file();
 

@@ -6,17 +6,12 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace octavo::otlp {
 namespace {
 
 using std::chrono::milliseconds;
-
-std::string trimmed(const std::string& text) {
-  const size_t begin = text.find_first_not_of(" \t\r\n");
-  if (begin == std::string::npos) return {};
-  return text.substr(begin, text.find_last_not_of(" \t\r\n") + 1 - begin);
-}
 
 // Unset and empty are the same.
 std::string value_of(const std::string& name) {
@@ -24,11 +19,7 @@ std::string value_of(const std::string& name) {
   return value == nullptr ? "" : trimmed(value);
 }
 
-std::string choice_of(const std::string& name) {
-  std::string value = value_of(name);
-  std::ranges::transform(value, value.begin(), [](unsigned char c) { return std::tolower(c); });
-  return value;
-}
+std::string choice_of(const std::string& name) { return lower_case(value_of(name)); }
 
 // The variable for traces, if it is set, else the one for every signal.
 std::string exporter_variable(std::string_view suffix) {

@@ -8,6 +8,7 @@
 #include "app/otlp/export.h"
 #include "app/serve/log.h"
 #include "app/serve/metrics.h"
+#include "base/text.h"
 
 namespace octavo::serving {
 namespace {

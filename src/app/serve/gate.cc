@@ -1,6 +1,7 @@
 #include "app/serve/gate.h"
 
 #include "app/serve/metrics.h"
+#include "base/text.h"
 
 namespace octavo::serving {
 namespace {

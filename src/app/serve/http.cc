@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "app/serve/json.h"
+#include "base/text.h"
 
 namespace octavo::serving {
 namespace {
@@ -38,11 +39,6 @@ int status_for(Code code) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 std::string Request::header(const std::string& name) const {
   const auto found = headers.find(name);

@@ -83,6 +83,4 @@ Response success(std::string_view data);
 // In the envelope, or below /v1/ in the shape that OpenAI's clients read.
 Response failure_response(const Failure& failure, std::string_view path);
 
-std::string lower_case(std::string text);
-
 }  // namespace octavo::serving

@@ -1,9 +1,9 @@
 // GET /health, /info, /metrics and /openapi.json.
-#include <unistd.h>
-
 #include "app/otlp/export.h"
 #include "app/serve/documents.h"
 #include "app/serve/json.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "embedded/document_schema.h"
 #include "embedded/openapi.h"
 #include "parse/options.h"
@@ -52,11 +52,6 @@ Response info(Service& service, const Request& /*request*/) {
                      .finish());
 }
 
-double resident_bytes() {
-  const std::string pages = read_file("/proc/self/statm");  // Mapped, resident, and others.
-  return std::stod(pages.substr(pages.find(' '))) * sysconf(_SC_PAGESIZE);
-}
-
 Response metrics(Service& service, const Request& /*request*/) {
   Metrics& all = service.metrics;
   all.set(Metric::documents_waiting,
@@ -64,13 +59,6 @@ Response metrics(Service& service, const Request& /*request*/) {
   all.set(Metric::dropped_spans, otlp::dropped_spans());
   all.set(Metric::resident_memory, resident_bytes());
   return {all.text(), "text/plain; version=0.0.4; charset=utf-8"};
-}
-
-std::string replaced(std::string text, std::string_view mark, std::string_view filling) {
-  for (size_t at = 0; (at = text.find(mark, at)) != text.npos; at += filling.size()) {
-    text.replace(at, mark.size(), filling);
-  }
-  return text;
 }
 
 // openapi.json leaves to this function what the flags and the parser decide.

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/process.h"
+#include "base/text.h"
 
 namespace octavo::serving {
 namespace {
