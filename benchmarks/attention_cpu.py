@@ -1,6 +1,6 @@
 """Times Octavo's attention on the CPU beside PyTorch's fused attention, in one run.
 
-    python benchmarks/attention_cpu.py [--threads N] [forward] [backward] [decode]
+    python benchmarks/attention_cpu.py [--threads N] [--peak PROGRAM] [forward] [backward] [decode]
 
 The two take turns, and each one's best time counts. Rates count only the scores that a query sees.
 Decoding is set beside a plain read of the same cache. The exit status is 1 when a target is missed.
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import torch
+from cpu_peak import Peak, add_peak_option
 from octavo.attention import (
     flash_attn_func,
     flash_attn_varlen_qkvpacked_func,
@@ -49,6 +50,7 @@ class Case:
     operations: float
     ours: Callable[[], object]
     peer: Callable[[], object]  # Gives the same layout as `ours`.
+    dtype: torch.dtype = torch.float32
 
 
 def fused(q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
@@ -67,6 +69,7 @@ def batch_case(
         4 * batch * heads * dim * tokens**2 / (2 if causal else 1),
         lambda: flash_attn_func(q, k, v, causal=causal),
         lambda: fused(q, k, v, causal),
+        dtype,
     )
 
 
@@ -112,15 +115,21 @@ def best_seconds(case: Case, repeats: int = 1) -> list[float]:
     return [min(taken) for taken in times]
 
 
-def report(case: Case) -> float:
+def report(case: Case, peak: Peak | None) -> float:
     torch.testing.assert_close(case.ours(), case.peer(), atol=2e-2, rtol=0)
-    return report_rates(case)
+    return report_rates(case, peak)
 
 
-def report_rates(case: Case) -> float:
+def report_rates(case: Case, peak: Peak | None = None) -> float:
     ours, peer = best_seconds(case)
     rates = "".join(f"{case.operations / seconds / 1e9:9.1f}" for seconds in (ours, peer))
-    print(f"{case.name:46}{rates}{peer / ours:8.2f}", flush=True)
+    share = ""
+    if peak:
+        peak.measure()
+        on_amx = case.dtype == torch.bfloat16 and "bfloat16" in peak.rates
+        rate = peak.rates["bfloat16" if on_amx else "float32"]
+        share = f"{case.operations / ours / rate:6.0%} of the peak"
+    print(f"{case.name:46}{rates}{peer / ours:8.2f}{share}", flush=True)
     return peer / ours
 
 
@@ -156,30 +165,31 @@ def report_decode(
     return report_rates(case)
 
 
-def forward() -> float:
+def forward(peak: Peak | None) -> float:
     print(f"{'Forward, GFLOP/s':46}{'Octavo':>9}{'PyTorch':>9}{'ratio':>8}")
-    mean = statistics.geometric_mean(report(batch_case(*shape)) for shape in BATCHES)
-    report(packed_case())
-    for dtype in (torch.float16, torch.bfloat16):
-        report(batch_case(8, 512, 12, 64, False, dtype))
+    mean = statistics.geometric_mean(report(batch_case(*shape), peak) for shape in BATCHES)
+    report(packed_case(), peak)
+    report(batch_case(*BATCHES[2], torch.float16), peak)
+    for shape in BATCHES[::2]:
+        report(batch_case(*shape, torch.bfloat16), peak)
     ours, peer = best_seconds(batch_case(1, 1, 1, 32, False), repeats=1000)
     print(f"A call with one token: {ours * 1e6:.1f} µs, and {peer * 1e6:.1f} µs in PyTorch")
     return mean
 
 
-def backward() -> float:
+def backward(peak: Peak | None) -> float:
     print(f"{'Backward, GFLOP/s':46}{'Octavo':>9}{'PyTorch':>9}{'ratio':>8}")
-    return statistics.geometric_mean(report(backward_case(*shape)) for shape in BATCHES)
+    return statistics.geometric_mean(report(backward_case(*shape), peak) for shape in BATCHES)
 
 
-def decode() -> float:
+def decode(_: Peak | None) -> float:
     print(f"{'Decode, GB/s':46}{'Octavo':>9}{'a read':>9}{'ratio':>8}")
-    first, *_ = (report_decode(*shape) for shape in CACHES)
-    return first
+    ratios = [report_decode(*shape) for shape in CACHES]
+    return ratios[0]
 
 
 SUITES = {
-    "forward": (forward, f"geometric mean of the first {len(BATCHES)} ratios", 1.1),
+    "forward": (forward, f"geometric mean of the first {len(BATCHES)} ratios", 1.3),
     "backward": (backward, "geometric mean", 1.2),
     "decode": (decode, "first ratio", 0.7),
 }
@@ -189,14 +199,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("suites", nargs="*", choices=[*SUITES, "all"], default="all")
+    add_peak_option(parser)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
+    peak = arguments.peak and Peak(arguments.peak, arguments.threads)
     missed = False
     for name in SUITES if "all" in arguments.suites else arguments.suites:
         suite, measure, target = SUITES[name]
-        ratio = suite()
+        ratio = suite(peak)
         print(f"The {measure} is {ratio:.2f}; the target is {target}\n")
         missed |= ratio < target
+    if peak:
+        print(peak)
     return int(missed)
 
 

@@ -32,8 +32,13 @@ constexpr int repeats = 1 << 12;
 
 struct Fma {
   static HWY_INLINE void add(Words x, Words w, Words& sums) {
+#if HWY_TARGET <= HWY_AVX2
+    // GCC would move the sums through memory between their two types.
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sums.raw) : "v"(x.raw), "v"(w.raw));
+#else
     sums = hn::BitCast(
         i32, hn::MulAdd(hn::BitCast(f32, x), hn::BitCast(f32, w), hn::BitCast(f32, sums)));
+#endif
   }
 };
 

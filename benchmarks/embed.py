@@ -1,9 +1,10 @@
 """Times octavo.Encoder beside its peers, tokenizing included.
 
-PASSAGES is JSON Lines with a "text" field, such as a chunks file of `octavo ingest`. On the CPU the
-peers are sentence-transformers, ONNX Runtime and OpenVINO, on batches of 32 sorted by length. On a
-GPU the peer is sentence-transformers in fp16, at several batch sizes. Contenders take turns, and
-the best of the rounds counts. Cosines are to sentence-transformers in fp32.
+PASSAGES is JSON Lines with a "text" field, such as a chunks file of `octavo ingest`. On the CPU
+both precisions meet sentence-transformers, ONNX Runtime and OpenVINO, which take batches of 32
+sorted by length. The last two run for the default model only. On a GPU the peer is sentence-
+transformers in fp16, at several batch sizes. Contenders take turns, and the best of the rounds
+counts. Cosines are to sentence-transformers in fp32.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import octavo
+from cpu_peak import Peak, add_peak_option
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
@@ -49,7 +51,7 @@ def through_graph(model: SentenceTransformer, graph: Callable[[Any], Any]) -> Em
     return embed
 
 
-def cpu_peers(model: SentenceTransformer) -> dict[str, Embed]:
+def graph_peers(model: SentenceTransformer) -> dict[str, Embed]:
     import onnxruntime
     import openvino
     from huggingface_hub import hf_hub_download
@@ -62,7 +64,6 @@ def cpu_peers(model: SentenceTransformer) -> dict[str, Embed]:
     settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_HYPER_THREADING": True}
     exact = settings | {"INFERENCE_PRECISION_HINT": "f32"}
     return {
-        "sentence-transformers": partial(model.encode, batch_size=CPU_BATCH),
         "ONNX Runtime": through_graph(model, partial(session.run, None)),
         "OpenVINO, fp32": through_graph(model, openvino.compile_model(path, "CPU", exact)),
         "OpenVINO, its default": through_graph(
@@ -85,13 +86,27 @@ def unit(vectors: Vectors) -> Vectors:
     return values
 
 
+def seconds_at_peak(config: Any, lengths: list[int], peak: Peak, precision: str) -> float:
+    """What the multiplications alone would take. Attention's are in float32."""
+    width, layers = config.hidden_size, config.num_hidden_layers
+    inner = getattr(config, "intermediate_size", None) or config.hidden_dim
+    products = 2 * layers * (4 * width + 2 * inner) * width * sum(lengths)
+    attention = 4 * layers * width * sum(length**2 for length in lengths)
+    if precision == "int8":
+        rate = peak.rates["int8"]
+    else:  # AMX makes three products of each.
+        rate = peak.rates.get("int16") or peak.rates["bfloat16"] / 3
+    return float(products / rate + attention / peak.rates["float32"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("passages", type=Path)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--model", default=MODEL, help=f"{MODEL}, or a folder that holds it")
+    parser.add_argument("--model", default=MODEL, help="a name or a folder")
     parser.add_argument("--repeat", type=int, default=1, help="copies of the passages to embed")
     parser.add_argument("--rounds", type=int, default=3)
+    add_peak_option(parser)
     args = parser.parse_args()
     with args.passages.open(encoding="utf-8") as lines:
         passages = [json.loads(line)["text"] for line in lines]
@@ -102,24 +117,43 @@ def main() -> None:
     encoder = octavo.Encoder(args.model, device=args.device)
     load_ms = 1000 * (time.perf_counter() - started)
     texts = passages * args.repeat
-    tokens = sum(min(encoder.count_tokens(text), encoder.max_tokens) for text in texts)
+    lengths = [min(encoder.count_tokens(text), encoder.max_tokens) for text in texts]
+    tokens = sum(lengths)
     print(f"{len(texts):,} passages, {tokens:,} tokens; Octavo loads in {load_ms:.0f} ms")
 
-    peers = cpu_peers(model) if args.device == "cpu" else gpu_peers(model)
-    contenders: dict[str, Embed] = {"Octavo": encoder.encode, **peers}
+    contenders: dict[str, Embed] = {"Octavo": encoder.encode}
+    if args.device == "cuda":
+        contenders |= gpu_peers(model)
+    else:
+        contenders["Octavo, int8"] = octavo.Encoder(
+            args.model, device="cpu", precision="int8"
+        ).encode
+        contenders["sentence-transformers"] = partial(model.encode, batch_size=CPU_BATCH)
+        if args.model == MODEL:
+            contenders |= graph_peers(model)
+    peak = args.peak and Peak(args.peak, len(os.sched_getaffinity(0)))
     seconds = dict.fromkeys(contenders, float("inf"))
     cosines = {}
     for _ in range(args.rounds):
         for name, embed in contenders.items():
+            time.sleep(0.05)  # A peer's threads spin for a while after its turn.
             started = time.perf_counter()
             vectors = embed(texts)
             seconds[name] = min(seconds[name], time.perf_counter() - started)
-            cosines[name] = (unit(vectors) * reference).sum(axis=1, dtype=np.float64).min()
+            cosines[name] = (unit(vectors) * reference).sum(axis=1, dtype=np.float64)
+        if peak:
+            peak.measure()
 
-    print("| | Tokens/s | Octavo's lead | Worst cosine |\n|---|--:|--:|--:|")
+    print("| | Tokens/s | Octavo's lead | Mean cosine | Worst |\n|---|--:|--:|--:|--:|")
     for name, taken in seconds.items():
         lead = taken / seconds["Octavo"]
-        print(f"| {name} | {tokens / taken:,.0f} | {lead:.2f}× | {cosines[name]:.6f} |")
+        accuracy = f"{cosines[name].mean():.7f} | {cosines[name].min():.7f}"
+        print(f"| {name} | {tokens / taken:,.0f} | {lead:.2f}× | {accuracy} |")
+    if peak and args.device == "cpu":
+        print(peak)
+        for name, precision in [("Octavo", "float"), ("Octavo, int8", "int8")]:
+            least = seconds_at_peak(model[0].auto_model.config, lengths, peak, precision)
+            print(f"{name}: {least / seconds[name]:.0%} of the peak")
 
 
 if __name__ == "__main__":
