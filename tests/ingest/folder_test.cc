@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -187,22 +188,30 @@ TEST(Merging, LeavesFewSmallPartsAndWritesEachRowAFewTimes) {
   }
 }
 
-TEST(Cosines, EqualThePlainFormulaAtEveryWidth) {
+void expect_plain_cosines(size_t width, size_t count) {
   std::mt19937 random{1};
+  std::vector<float> query(width);
+  std::vector<float> rows((count + 1) * width);  // The last stays zero.
+  const auto draw = [&] { return std::normal_distribution<float>{}(random); };
+  std::ranges::generate(query, draw);
+  std::generate_n(rows.begin(), count * width, draw);
+  const auto dot = [&](const float* a, const float* b) {
+    return std::inner_product(a, a + width, b, 0.0);
+  };
+  std::vector<float> scores(count + 2, 2);
+  cosines(query, rows, scores.data());
+  for (size_t index = 0; index < count; ++index) {
+    const float* row = &rows[index * width];
+    const double lengths = std::sqrt(dot(query.data(), query.data()) * dot(row, row));
+    EXPECT_NEAR(scores[index], dot(query.data(), row) / lengths, 1e-5);
+  }
+  EXPECT_EQ(scores[count], 0);
+  EXPECT_EQ(scores[count + 1], 2);
+}
+
+TEST(Cosines, EqualThePlainFormulaAtEveryWidthAndCount) {
   for (const size_t width : {1, 7, 16, 33, 384}) {
-    std::vector<float> query(width);
-    std::vector<float> rows(2 * width);  // The second stays zero.
-    for (size_t at = 0; at < width; ++at) {
-      query[at] = std::normal_distribution<float>{}(random);
-      rows[at] = std::normal_distribution<float>{}(random);
-    }
-    const auto dot = [&](const auto& a, const auto& b) {
-      return std::inner_product(a.data(), a.data() + width, b.data(), 0.0);
-    };
-    std::array<float, 2> scores{};
-    cosines(query, rows, scores.data());
-    EXPECT_NEAR(scores[0], dot(query, rows) / std::sqrt(dot(query, query) * dot(rows, rows)), 1e-5);
-    EXPECT_EQ(scores[1], 0);
+    for (size_t count = 0; count < 10; ++count) expect_plain_cosines(width, count);
   }
 }
 
