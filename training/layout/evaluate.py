@@ -22,7 +22,7 @@ _KINDS = {
 
 
 def _f1(truth: NDArray[np.bool_], found: NDArray[np.bool_]) -> float:
-    return float(2 * (truth & found).sum() / max(truth.sum() + found.sum(), 1))
+    return 2 * int((truth & found).sum()) / max(int(truth.sum() + found.sum()), 1)
 
 
 def scores(lines: Lines) -> dict[str, float]:
