@@ -13,7 +13,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +71,19 @@ def load_openvino(batch: int) -> Embed:
     import openvino
 
     settings = {"INFERENCE_NUM_THREADS": CORES, "ENABLE_HYPER_THREADING": True}
-    graph = openvino.compile_model(cached(*ONNX_EXPORT), "CPU", settings)
+    return pooling(openvino.compile_model(cached(*ONNX_EXPORT), "CPU", settings), batch)
+
+
+def load_onnx_runtime(batch: int) -> Embed:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = CORES
+    session = onnxruntime.InferenceSession(cached(*ONNX_EXPORT), options)
+    return pooling(partial(session.run, None), batch)
+
+
+def pooling(graph: Callable[[Any], Any], batch: int) -> Embed:
     tokenizer = load_tokenizer()
 
     def embed(texts: list[str]) -> Vectors:
@@ -90,7 +104,8 @@ def load_openvino(batch: int) -> Embed:
 
 
 PEERS = {
-    "liteparse": ("liteparse and OpenVINO", with_liteparse, load_openvino),
+    "onnxruntime": ("liteparse and ONNX Runtime", with_liteparse, load_onnx_runtime),
+    "openvino": ("liteparse and OpenVINO", with_liteparse, load_openvino),
     "pymupdf4llm": (
         "pymupdf4llm and sentence-transformers",
         with_pymupdf4llm,
@@ -177,7 +192,7 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=1, help="of each PDF")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--batch", type=int, default=8, help="chunks that a peer embeds at once")
+    parser.add_argument("--batch", type=int, default=4, help="chunks that a peer embeds at once")
     parser.add_argument("--run-into", type=Path, help="only run the first peer, into this folder")
     args = parser.parse_args()
     if args.run_into:
