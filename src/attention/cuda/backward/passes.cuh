@@ -8,19 +8,33 @@ namespace octavo::attention::cuda {
 
 // How a back end cuts the work.
 struct GradientTiling {
-  int query_rows;  // Of the tiles that stream past the keys. A multiple of 64.
+  int query_rows;  // Of the tiles that stream past the keys. A multiple of 16.
   int key_rows;
   int sum_columns;  // 0 if the queries have a pass of their own.
 };
 
-// For the tiles of `rows` queries or keys. Throws if they are too many for `heads` heads.
-TokenTiles cut_queries(const Problem& problem, int rows);
-TokenTiles cut_keys(const Problem& problem, int rows, int heads);
+// How a kernel's blocks take their items.
+struct Dealing {
+  bool holds_keys;  // Or else queries.
+  int held_rows;
+  bool ordered;  // Shares of the queries' gradient are added in the order of their keys.
+  int blocks;    // That run at once.
+};
+
+// With room for a last tile's rows past the end, and for whole groups of interleaved rows.
+inline size_t sums_bytes(const Problem& problem, const GradientTiling& tiling) {
+  const size_t rows = size_t{1} * problem.batch * problem.query_tokens * problem.heads;
+  return (rows + tiling.query_rows + 8) * tiling.sum_columns * sizeof(float);
+}
 
 // Takes the scratch memory, and queues the kernel that fills in its statistics, tickets and
-// counters. The sums need no clearing: their first share overwrites them.
+// counters. It leaves the sums as they are.
 Scratch prepare_gradients(const BackwardProblem& problem, const GradientTiling& tiling,
                           const Target& target);
+
+// Throws if the items are too many.
+GradientSchedule schedule_gradients(const Problem& problem, const Scratch& scratch,
+                                    const Dealing& dealing);
 
 // Queues what the call needs of these: adding up the parts of key heads, zeros for the tokens that
 // take no part in any score, and the sinks' gradient.

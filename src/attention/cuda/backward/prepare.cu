@@ -102,7 +102,9 @@ __global__ void __launch_bounds__(prepare_threads, prepare_blocks)
     for (int i = 0; i < 2; ++i) {
       const float dot = quad_sum(dots[i] + __shfl_xor_sync(all_lanes, dots[i], 4));
       const int row = first_row + i * rows_at_once;
-      if (own % row_lanes == 0) statistics[tiles.rows + statistic_index(row)] = dot;
+      if (own % row_lanes == 0 && row < tiles.rows) {
+        statistics[tiles.rows + statistic_index(row)] = dot;
+      }
     }
   }
 
@@ -133,6 +135,14 @@ TokenTiles cut(const Problem& problem, const int32_t* offsets, int tokens, int r
   return {total > 0 ? offsets : nullptr, tokens, problem.sequences, rows, static_cast<int>(total)};
 }
 
+TokenTiles cut_queries(const Problem& problem, int rows) {
+  return cut(problem, problem.query_offsets, problem.query_tokens, rows, problem.heads);
+}
+
+TokenTiles cut_keys(const Problem& problem, int rows, int heads) {
+  return cut(problem, problem.key_offsets, problem.key_tokens, rows, heads);
+}
+
 int count_parts(const Problem& problem, int key_rows, const Target& target) {
   const int sharing = problem.heads / problem.key_heads;
   if (sharing == 1) return 1;
@@ -144,7 +154,8 @@ int count_parts(const Problem& problem, int key_rows, const Target& target) {
 }
 
 // Lays the scratch memory out from `base`, and returns its size.
-size_t lay_out(Scratch& scratch, const Problem& problem, int sum_columns, uintptr_t base) {
+size_t lay_out(Scratch& scratch, const Problem& problem, const GradientTiling& tiling,
+               uintptr_t base) {
   size_t size = 0;
   const auto place = [&]<class T>(T*& pointer, size_t bytes) {
     pointer = reinterpret_cast<T*>(base + size);
@@ -154,9 +165,9 @@ size_t lay_out(Scratch& scratch, const Problem& problem, int sum_columns, uintpt
   const size_t batch = problem.batch;
   place(scratch.counters, sizeof(Counters));
   place(scratch.statistics, slots * scratch.statistics_bytes);
-  if (sum_columns > 0) {
+  if (tiling.sum_columns > 0) {
     place(scratch.tickets, slots * sizeof(SumTicket));
-    place(scratch.sums, batch * problem.query_tokens * problem.heads * sum_columns * sizeof(float));
+    place(scratch.sums, sums_bytes(problem, tiling));
   }
   const auto place_parts = [&](Operand<void>& parts, int64_t dim) {
     const int64_t token = dim * problem.key_heads * scratch.parts;
@@ -172,12 +183,22 @@ size_t lay_out(Scratch& scratch, const Problem& problem, int sum_columns, uintpt
 
 }  // namespace
 
-TokenTiles cut_queries(const Problem& problem, int rows) {
-  return cut(problem, problem.query_offsets, problem.query_tokens, rows, problem.heads);
-}
-
-TokenTiles cut_keys(const Problem& problem, int rows, int heads) {
-  return cut(problem, problem.key_offsets, problem.key_tokens, rows, heads);
+GradientSchedule schedule_gradients(const Problem& problem, const Scratch& scratch,
+                                    const Dealing& dealing) {
+  const int heads = dealing.holds_keys ? problem.key_heads * scratch.parts : problem.heads;
+  const TokenTiles tiles = dealing.holds_keys ? cut_keys(problem, dealing.held_rows, heads)
+                                              : cut_queries(problem, dealing.held_rows);
+  // An ordered share waits for the one before it. With many heads taking turns, that one's item has
+  // started long enough ago. Much larger groups than these overflow an H100's L2 cache.
+  const bool uneven = problem.window_right != unbounded;
+  const int large_group = (uneven ? 2 : 1) * dealing.blocks;
+  return {.tiles = tiles,
+          .heads = heads,
+          .items = tiles.total * heads,
+          .group_items = dealing.ordered ? large_group : 1,
+          .closing_items = uneven ? large_group : 0,
+          .counter =
+              dealing.holds_keys ? &scratch.counters->key_items : &scratch.counters->query_items};
 }
 
 Scratch prepare_gradients(const BackwardProblem& gradients, const GradientTiling& tiling,
@@ -194,8 +215,8 @@ Scratch prepare_gradients(const BackwardProblem& gradients, const GradientTiling
                   .value_gradient = gradients.value_gradient};
   if (scratch.slots == 0) return scratch;
   scratch.parts = count_parts(problem, tiling.key_rows, target);
-  void* memory = target.workspace->take(lay_out(scratch, problem, tiling.sum_columns, 0));
-  lay_out(scratch, problem, tiling.sum_columns, reinterpret_cast<uintptr_t>(memory));
+  void* memory = target.workspace->take(lay_out(scratch, problem, tiling, 0));
+  lay_out(scratch, problem, tiling, reinterpret_cast<uintptr_t>(memory));
 
   const auto kernel =
       problem.dtype == DType::float16 ? prepare<DType::float16> : prepare<DType::bfloat16>;

@@ -69,23 +69,40 @@ struct StepCursor {
   }
 };
 
+// How many tiles of keys have a share of a tile of queries' gradient before the item has.
+OCTAVO_DEVICE int earlier_shares(const Problem& problem, const GradientWork& work, int first_query,
+                                 int query_rows, int key_rows) {
+  return work.first_held / key_rows -
+         contributors(problem, work.sequence, first_query, query_rows, key_rows).begin;
+}
+
 // Run by one thread. A head's tiles of keys are dealt in rising order, so an item that waits for an
 // earlier tile's share waits for a block that is already running.
-template <bool HoldsKeys, int HeldRows, int StreamedRows>
+template <bool HoldsKeys>
 class GradientScheduler {
  public:
   OCTAVO_DEVICE GradientScheduler(const Problem& problem, const Scratch& scratch,
-                                  const GradientSchedule& schedule)
-      : problem_(problem), scratch_(scratch), schedule_(schedule) {}
+                                  const GradientSchedule& schedule, int held_rows,
+                                  int streamed_rows)
+      : problem_(problem),
+        scratch_(scratch),
+        schedule_(schedule),
+        held_rows_(held_rows),
+        streamed_rows_(streamed_rows) {}
 
   OCTAVO_DEVICE void next(GradientWork& work) const {
     work.steps = 0;
     while (work.steps == 0) {
       const uint32_t item = atomicAdd(schedule_.counter, 1);
       if (item >= schedule_.items) return;
-      locate(work, item);
-      complete(work);
+      describe(work, item);
     }
+  }
+
+  // Leaves the steps as they are if the item has no tokens.
+  OCTAVO_DEVICE void describe(GradientWork& work, uint32_t item) const {
+    locate(work, item);
+    complete(work);
   }
 
  private:
@@ -124,17 +141,17 @@ class GradientScheduler {
                               schedule_.closing_items - (schedule_.items - end));
     work.sequence_index = first + found.head / heads;
     work.out_head = found.head % heads;
-    work.first_held = found.tile * HeldRows;
+    work.first_held = found.tile * held_rows_;
   }
 
   OCTAVO_DEVICE void complete(GradientWork& work) const {
     const Sequence sequence = work.sequence = sequence_at(problem_, work.sequence_index);
     const int first = work.first_held;
-    const int last = min(first + HeldRows, HoldsKeys ? sequence.keys : sequence.queries) - 1;
+    const int last = min(first + held_rows_, HoldsKeys ? sequence.keys : sequence.queries) - 1;
     if (last < first) return;
     const Range streamed = tiles_of(HoldsKeys ? seeing_queries(problem_, sequence, first, last)
                                               : visible_keys(problem_, sequence, first, last),
-                                    StreamedRows);
+                                    streamed_rows_);
     const uint32_t head = work.out_head;
     const uint32_t heads = HoldsKeys ? static_cast<uint32_t>(problem_.heads) / schedule_.heads : 1;
     work.held_head = HoldsKeys ? head / scratch_.parts : head;
@@ -151,6 +168,8 @@ class GradientScheduler {
   const Problem& problem_;
   const Scratch& scratch_;
   const GradientSchedule& schedule_;
+  const int held_rows_;
+  const int streamed_rows_;
 };
 
 }  // namespace octavo::attention::cuda

@@ -22,27 +22,28 @@ inline bool modifies_gradients(const Problem& problem) {
          problem.dropout.probability > 0 || !(problem.scale > 1e-30F);
 }
 
-// A warp's 16 keys, against a tile of queries.
-template <int Queries>
+// A warp's 16 keys, against `Columns` queries of a tile.
+template <int Queries, int Columns = Queries>
 struct KeysByQueries {
   const Problem& problem;
   const Sequence& sequence;
   const RowStatistics<Queries>& statistics;
   int first_key;
   int first_query;
+  int skipped = 0;  // The tile's queries before the first: whole runs.
 
   static constexpr int fetched_runs = 4;
   float4 fetched[fetched_runs];
   int fetched_log_sums = 0;  // These counts are known to the compiler.
   int fetched_dots = 0;
 
-  // A tile that starts at one of these queries needs no mask.
+  // Columns that start at one of these queries need no mask.
   static OCTAVO_DEVICE Range plain_starts(const Problem& problem, const Sequence& sequence,
                                           int first_key) {
     if (first_key + warp_rows > sequence.keys) return {0, 0};
     const int diagonal = first_key - sequence.position(0);
     return {diagonal + warp_rows - 1 - problem.window_right,
-            diagonal + problem.window_left - Queries + 2};
+            diagonal + problem.window_left - Columns + 2};
   }
 
   OCTAVO_DEVICE Range visible_columns(int half) const {
@@ -71,11 +72,12 @@ struct KeysByQueries {
   OCTAVO_DEVICE void fetch_dots() { fetched_dots = fetch(statistics.dots); }
 
   OCTAVO_DEVICE uint32_t random_bits(int half, int column) const {
-    return dropout_bits(statistics.dropout[first_column() + column], first_key + row_of_half(half));
+    return dropout_bits(statistics.dropout[skipped + first_column() + column],
+                        first_key + row_of_half(half));
   }
 
-  static OCTAVO_DEVICE float4 read(const float* values, int run) {
-    return reinterpret_cast<const float4*>(values)[4 * run + lane() % 4];
+  OCTAVO_DEVICE float4 read(const float* values, int run) const {
+    return reinterpret_cast<const float4*>(values + skipped)[4 * run + lane() % 4];
   }
 
   static OCTAVO_DEVICE Run spread(float4 own) {

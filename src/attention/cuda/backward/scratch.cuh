@@ -61,7 +61,7 @@ OCTAVO_DEVICE constexpr int statistic_index(int row) {
 
 // Follows the float32 sum that becomes a tile of the queries' gradient.
 struct alignas(32) SumTicket {
-  uint32_t arrived;  // Tiles of keys that have added their share.
+  uint32_t arrived;  // Tiles of keys that have added their share, or else their warps.
   uint32_t expected;
   int rows;             // 0: nothing will be added.
   int64_t first_row;    // In Scratch::sums.
@@ -77,7 +77,7 @@ OCTAVO_DEVICE int64_t first_sum_row(const Problem& problem, const Sequence& sequ
 // Within a row of sums, runs of 8 columns change places to avoid conflicts in shared memory.
 OCTAVO_DEVICE int sum_column(int row, int column) { return column ^ (row % 4 * 8); }
 
-// What persistent blocks draw their work from. Offsets that are out of order would leave blocks
+// What blocks draw their work from. Offsets that are out of order would leave blocks
 // waiting for shares that never come, so then these start past every item.
 struct Counters {
   uint32_t key_items;

@@ -20,26 +20,6 @@ const Kernel* find_kernel(std::span<const Kernel> kernels, const Problem& proble
   return found != kernels.end() ? &*found : nullptr;
 }
 
-GradientSchedule schedule_for(const Plan& plan, const BackwardProblem& gradients,
-                              const Scratch& scratch, int multiprocessors) {
-  const Problem& problem = gradients.forward;
-  const int heads = plan.holds_keys() ? problem.key_heads * scratch.parts : problem.heads;
-  const TokenTiles tiles = plan.holds_keys() ? cut_keys(problem, plan.held_rows(), heads)
-                                             : cut_queries(problem, plan.held_rows());
-  // A deterministic share waits for the one before it. With many heads taking turns, that one's
-  // item has started long enough ago. Much larger groups than these overflow an H100's L2 cache.
-  const bool uneven = problem.window_right != unbounded;
-  const bool ordered = gradients.deterministic && plan.pass == Pass::all;
-  const int large_group = (uneven ? 2 : 1) * multiprocessors;
-  return {
-      .tiles = tiles,
-      .heads = heads,
-      .items = tiles.total * heads,
-      .group_items = ordered ? large_group : 1,
-      .closing_items = uneven ? large_group : 0,
-      .counter = plan.holds_keys() ? &scratch.counters->key_items : &scratch.counters->query_items};
-}
-
 void launch_pass(const Kernel& kernel, const BackwardProblem& gradients, const Scratch& scratch,
                  const Target& target) {
   const Problem& problem = gradients.forward;
@@ -48,6 +28,10 @@ void launch_pass(const Kernel& kernel, const BackwardProblem& gradients, const S
   const auto map = [](const Operand<const void>& tensor, int dim, Box box) {
     return map_tensor(tensor.data, dim, tensor.strides, box);
   };
+  const Dealing dealing{.holds_keys = keys,
+                        .held_rows = kernel.plan.held_rows(),
+                        .ordered = gradients.deterministic && kernel.plan.pass == Pass::all,
+                        .blocks = multiprocessors};
   Arguments args{
       .held_qk = map(keys ? problem.key : problem.query, problem.head_dim, kernel.held_qk),
       .held_ov =
@@ -57,7 +41,7 @@ void launch_pass(const Kernel& kernel, const BackwardProblem& gradients, const S
           map(keys ? gradients.out_gradient : problem.value, problem.value_dim, kernel.streamed_ov),
       .problem = gradients,
       .scratch = scratch,
-      .schedule = schedule_for(kernel.plan, gradients, scratch, multiprocessors)};
+      .schedule = schedule_gradients(problem, scratch, dealing)};
 
   check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              kernel.shared_bytes),

@@ -24,8 +24,8 @@ class Loader {
   // An item is drawn only when its predecessor's last tiles are on their way, because other blocks
   // may have to wait for its shares.
   OCTAVO_DEVICE void run() {
-    const GradientScheduler<P.holds_keys(), P.held_rows(), P.streamed_rows> scheduler(
-        args_.problem.forward, args_.scratch, args_.schedule);
+    const GradientScheduler<P.holds_keys()> scheduler(
+        args_.problem.forward, args_.scratch, args_.schedule, P.held_rows(), P.streamed_rows);
     for (uint32_t item = 0;; ++item) {
       const auto slot = cursor_at(shared_.work_ring, item);
       GradientWork& work = shared_.works[slot.stage];
@@ -121,9 +121,7 @@ OCTAVO_DEVICE void add_share(const Arguments& args, Shared<P>& shared, const Gra
                              const StepCursor& step, uint32_t count) {
   const Problem& problem = args.problem.forward;
   const int first_query = step.tile * P.streamed_rows;
-  const int rank =
-      work.first_held / P.held_rows() -
-      contributors(problem, work.sequence, first_query, P.streamed_rows, P.held_rows()).begin;
+  const int rank = earlier_shares(problem, work, first_query, P.streamed_rows, P.held_rows());
   const int rows = min(work.sequence.queries - first_query, P.streamed_rows);
   const int64_t first_row =
       first_sum_row(problem, work.sequence, work.first_streamed_head + step.head) + first_query;
