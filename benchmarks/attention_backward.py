@@ -1,9 +1,9 @@
-"""Times the backward pass of Octavo's attention on a Hopper GPU, beside the cuDNN in PyTorch.
+"""Times the backward pass of Octavo's attention on a GPU, beside the kernels in PyTorch.
 
     python benchmarks/attention_backward.py [SECTION...] [--json FILE]
 
-The sections are backward, dims, grouped, features, packed and memory. The exit status is 1 when
-one of them misses its target.
+The sections backward, dims, grouped, features, packed and memory are for a Hopper GPU. The sections
+ampere and turing force that back end. The exit status is 1 when one of them misses its target.
 """
 
 import random
@@ -16,8 +16,10 @@ from itertools import accumulate, product
 import torch
 from attention_gpu import (
     HIDDEN,
+    OLDER_PEERS,
     TOKENS,
     Section,
+    at_least_level,
     case_name,
     cudnn,
     race,
@@ -25,14 +27,16 @@ from attention_gpu import (
     relative_error,
     run_sections,
 )
-from octavo.attention import flash_attn_func, flash_attn_varlen_func
+from octavo.attention import flash_attn_func, flash_attn_varlen_func, use_backend
 from torch import Tensor
 
+Attend = Callable[..., Tensor]
 Gradients = Callable[[], tuple[Tensor, ...]]
+CASES = [*product((64, 128, 256), (False, True), (1024, 4096, 16384))]
 deterministic = partial(flash_attn_func, deterministic=True)
 
 
-def differentiated(attend: Callable[..., Tensor], *tensors: Tensor, **options: object) -> Gradients:
+def differentiated(attend: Attend, *tensors: Tensor, **options: object) -> Gradients:
     """Runs the forward pass. Equal shapes get the same gradient of the output."""
     leaves = [x.detach().requires_grad_() for x in tensors]
     out = attend(*leaves, **options)
@@ -51,14 +55,18 @@ def count_operations(q: Tensor, v: Tensor, causal: bool) -> float:
     return 2 * batch * heads * tokens**2 * (3 * dim + 2 * v.shape[-1]) / (2 if causal else 1)
 
 
-def against_cudnn(q: Tensor, k: Tensor, v: Tensor, causal: bool) -> dict[str, float]:
-    functions = {"Octavo": flash_attn_func, "deterministic": deterministic, "cuDNN": cudnn}
-    steps = {name: differentiated(f, q, k, v, causal=causal) for name, f in functions.items()}
-    for ours, theirs in zip(steps["Octavo"](), steps["cuDNN"](), strict=True):
+def against(peer: Attend, name: str, *tensors: Tensor, causal: bool) -> dict[str, float]:
+    q, _, v = tensors
+    functions = {"Octavo": flash_attn_func, "deterministic": deterministic, name: peer}
+    steps = {key: differentiated(f, *tensors, causal=causal) for key, f in functions.items()}
+    for ours, theirs in zip(steps["Octavo"](), steps[name](), strict=True):
         if not relative_error(ours, theirs) < 0.01:
-            sys.exit(f"Octavo and cuDNN disagree on queries of shape {tuple(q.shape)}")
+            sys.exit(f"Octavo and {name} disagree on queries of shape {tuple(q.shape)}")
     row = rates(count_operations(q, v, causal), **steps)
-    return row | {"ratio": row["Octavo"] / row["cuDNN"]}
+    return row | {"ratio": row["Octavo"] / row[name]}
+
+
+against_cudnn = partial(against, cudnn, "cuDNN")
 
 
 def inputs(tokens: int, dim: int, value_dim: int) -> list[Tensor]:
@@ -68,12 +76,33 @@ def inputs(tokens: int, dim: int, value_dim: int) -> list[Tensor]:
 def backward() -> Section:
     """TFLOP/s. Target: a geometric mean of 1.22 times cuDNN, and no ratio under 1.05."""
     table = {
-        case_name(dim, causal, tokens): against_cudnn(*inputs(tokens, dim, dim), causal)
-        for dim, causal, tokens in product((64, 128, 256), (False, True), (1024, 4096, 16384))
+        case_name(dim, causal, tokens): against_cudnn(*inputs(tokens, dim, dim), causal=causal)
+        for dim, causal, tokens in CASES
     }
     ratios = [row["ratio"] for row in table.values()]
     mean = statistics.geometric_mean(ratios)
     return table | {"geometric mean": {"ratio": mean}}, mean >= 1.22 and min(ratios) >= 1.05
+
+
+def older(backend: str) -> Section:
+    peer, dtype = OLDER_PEERS[backend]
+    table = {}
+    with use_backend(backend):
+        for dim, causal, tokens in CASES:
+            tensors = (x.to(dtype) for x in inputs(tokens, dim, dim))
+            row = against(peer, "PyTorch", *tensors, causal=causal)
+            table[case_name(dim, causal, tokens)] = row
+    return at_least_level(table)
+
+
+def ampere() -> Section:
+    """TFLOP/s in bfloat16. Target: a geometric mean level with FlashAttention-2."""
+    return older("ampere")
+
+
+def turing() -> Section:
+    """TFLOP/s in float16. Target: a geometric mean level with the memory-efficient kernel."""
+    return older("turing")
 
 
 def dims() -> Section:
@@ -149,4 +178,5 @@ def memory() -> Section:
 
 
 if __name__ == "__main__":
-    sys.exit(run_sections(__doc__, backward, dims, grouped, features, packed, memory))
+    sections = backward, ampere, turing, dims, grouped, features, packed, memory
+    sys.exit(run_sections(__doc__, *sections))

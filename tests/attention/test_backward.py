@@ -87,8 +87,8 @@ def test_random_packed_sequences_and_features(target, seed):
 
 @pytest.mark.parametrize(("keys", "mask"), [(1, {}), (70, {"window_size": (0, 0)})])
 def test_queries_that_see_one_key(kernel, keys, mask):
-    q = kernel.randn(2, 70, 2, 64, dtype=torch.bfloat16)
-    k, v = kernel.randn(2, 2, keys, 2, 64, dtype=torch.bfloat16)
+    q = kernel.randn(2, 70, 2, 64, dtype=kernel.half)
+    k, v = kernel.randn(2, 2, keys, 2, 64, dtype=kernel.half)
     check(kernel, q, k, v, dropout_p=0.1, **mask)
 
 
@@ -142,8 +142,8 @@ def test_nan_in_one_packed_sequence_stays_out_of_its_neighbours(target, causal):
 
 
 def test_a_gradient_with_offsets_past_32_bits(target):
-    memory = torch.empty(2**31 + 2**13, dtype=torch.bfloat16, device=target.device)
-    q, k, v, dense = target.randn(4, 1, 257, 2, 64, dtype=torch.bfloat16)
+    memory = torch.empty(2**31 + 2**13, dtype=target.half, device=target.device)
+    q, k, v, dense = target.randn(4, 1, 257, 2, 64, dtype=target.half)
     spread = memory.as_strided(dense.shape, (2**31, 2**23, 64, 1)).copy_(dense)
     check(target, q, k, v, out_gradient=spread)
 
@@ -179,10 +179,7 @@ def test_empty_sequences_and_rows_of_none(kernel, query_offsets, key_offsets, sp
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("numbers", [(133120, 133120, 133120), (64, -64, 1)])
 def test_large_finite_scores(target, numbers, causal):
-    out_gradient, *tensors = (
-        torch.full((1, 130, 2, 128), number, dtype=torch.bfloat16, device=target.device)
-        for number in (1, *numbers)
-    )
+    out_gradient, *tensors = (target.full((1, 130, 2, 128), number) for number in (1, *numbers))
     gradients = gradients_of(lambda *x: flash_attn_func(*x, causal=causal), out_gradient, *tensors)
     assert all(gradient.isfinite().all() for gradient in gradients)
     if numbers[2] == 1:  # Each query spreads a gradient of 1 over the values.

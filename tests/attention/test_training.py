@@ -67,7 +67,8 @@ def test_only_some_inputs_need_gradients(kernel):
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpointing_draws_the_same_dropout(kernel, reentrant):
     def attend(x):
-        return flash_attn_func(x, 2 * x, 3 * x, 0.3, deterministic=True)
+        with attention.use_backend(kernel.backend):  # Autograd runs this again on its own thread.
+            return flash_attn_func(x, 2 * x, 3 * x, 0.3, deterministic=True)
 
     results = []
     for function in (attend, lambda x: checkpoint(attend, x, use_reentrant=reentrant)):
@@ -95,14 +96,14 @@ def test_autocast_converts_what_no_kernel_takes(kernel):
     q, k, v = kernel.randn(3, 2, 30, 2, 32, dtype=torch.float32)
 
     def attend(q, k, v):
-        with torch.autocast(kernel.device, torch.bfloat16):
-            return flash_attn_func(q, k, v.bfloat16(), deterministic=True)
+        with torch.autocast(kernel.device, kernel.half):
+            return flash_attn_func(q, k, v.to(kernel.half), deterministic=True)
 
     expected = gradients_of(
-        lambda *x: flash_attn_func(*(t.bfloat16() for t in x), deterministic=True), q, k, v
+        lambda *x: flash_attn_func(*(t.to(kernel.half) for t in x), deterministic=True), q, k, v
     )
     assert_equal(gradients_of(attend, q, k, v), expected)
-    with torch.autocast(kernel.device, torch.bfloat16):
+    with torch.autocast(kernel.device, kernel.half):
         assert flash_attn_func(q, k, v).dtype == kernel.dtypes[0]
         assert flash_attn_with_kvcache(q, k.half(), v.half()).dtype == torch.float16
 
@@ -110,7 +111,7 @@ def test_autocast_converts_what_no_kernel_takes(kernel):
 def test_training_compiles_into_one_graph_for_every_length(kernel):
     def attend(qkv, sinks, offsets):
         tokens = qkv.shape[1]
-        with torch.autocast(kernel.device, torch.bfloat16):
+        with torch.autocast(kernel.device, kernel.half):
             options = {"causal": True, "deterministic": True, "sinks": sinks}
             out = attention.flash_attn_qkvpacked_func(qkv, **options)
         packing = offsets, offsets, tokens, tokens
@@ -220,8 +221,8 @@ def test_gradients_that_do_not_exist_are_errors(kernel):
 
 
 def test_float8_has_no_gradient(target):
-    if target.backend == "cpu":
-        pytest.skip("the cpu back end does not take float8")
+    if not target.takes_float8:
+        pytest.skip(f"the {target.backend} back end does not take float8")
     q = target.randn(1, 9, 2, 64, dtype=torch.float8_e4m3fn).requires_grad_()
     with pytest.raises(Error, match="float8_e4m3 has no backward pass"):
         flash_attn_func(q, q, q).sum().backward()

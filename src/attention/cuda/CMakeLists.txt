@@ -29,6 +29,7 @@ add_kernels(common compute_75 sm_75,sm_80,sm_90,compute_75
   runtime.cu
   backward/finish.cu
   decode/prepare.cu
+  mma/backward/passes.cu
 )
 # So does this one, except that on Hopper it lets the next kernel start early.
 add_kernels(early compute_75 sm_75,sm_80,compute_75 backward/prepare.cu)
@@ -46,6 +47,7 @@ add_kernels(hopper compute_90a sm_90a
 
 set(mma_sources
   decode/decode.cu
+  mma/backward/launch.cu
   mma/forward.cu
 )
 add_kernels(ampere compute_80 ${OCTAVO_AMPERE_CODE} ${mma_sources})

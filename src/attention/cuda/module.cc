@@ -8,6 +8,7 @@
 #include "attention/cuda/decode/decode.h"
 #include "attention/cuda/hopper/backward/launch.h"
 #include "attention/cuda/hopper/forward.h"
+#include "attention/cuda/mma/backward/launch.h"
 #include "attention/cuda/mma/forward.h"
 #include "attention/cuda/probabilities.h"
 #include "attention/cuda/runtime.h"
@@ -79,9 +80,9 @@ Failure forward(const Problem& problem, const CudaQueue& queue) {
   });
 }
 
-Failure hopper_backward(const BackwardProblem& problem, const CudaQueue& queue) {
-  return attempt_on(queue,
-                    [&](const Target& target) { hopper::backward::launch(problem, target); });
+template <void (*Launch)(const BackwardProblem&, const Target&)>
+Failure backward(const BackwardProblem& problem, const CudaQueue& queue) {
+  return attempt_on(queue, [&](const Target& target) { Launch(problem, target); });
 }
 
 template <Backend Generation, Forward Prefill>
@@ -108,7 +109,7 @@ constexpr std::array backends{
         .features = all_features,
         .takes_dims = takes_dims,
         .forward = forward<Backend::hopper, hopper::forward>,
-        .backward = hopper_backward,
+        .backward = backward<hopper::backward::launch>,
         .forward_cached = forward_cached<Backend::hopper, hopper::forward>,
     },
     CudaBackend{
@@ -119,6 +120,7 @@ constexpr std::array backends{
         .features = all_features,
         .takes_dims = takes_dims,
         .forward = forward<Backend::ampere, mma::forward<Backend::ampere>>,
+        .backward = backward<mma::backward::launch<Backend::ampere>>,
         .forward_cached = forward_cached<Backend::ampere, mma::forward<Backend::ampere>>,
     },
     CudaBackend{
@@ -129,6 +131,7 @@ constexpr std::array backends{
         .features = all_features,
         .takes_dims = takes_dims,
         .forward = forward<Backend::turing, mma::forward<Backend::turing>>,
+        .backward = backward<mma::backward::launch<Backend::turing>>,
         .forward_cached = forward_cached<Backend::turing, mma::forward<Backend::turing>>,
     },
 };
