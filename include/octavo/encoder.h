@@ -50,6 +50,11 @@ class Encoder {
   std::vector<float> encode(std::span<const std::string> texts,
                             const std::stop_token& stop = {}) const;
 
+  // The same into `vectors`, which has exactly that size. A GPU embeds so fast that clearing a new
+  // std::vector first would take a noticeable share of a large call.
+  void encode_into(std::span<const std::string> texts, std::span<float> vectors,
+                   const std::stop_token& stop = {}) const;
+
   // The tokens of all of `text`, the model's special ones included.
   int count_tokens(std::string_view text) const;
 

@@ -32,11 +32,13 @@ Vectors encode(const Encoder& encoder, const nb::list& utf8_texts) {
   std::vector<std::string> texts;
   texts.reserve(utf8_texts.size());
   for (const nb::handle text : utf8_texts) texts.emplace_back(view(nb::cast<nb::bytes>(text)));
-  auto values = std::make_unique<std::vector<float>>(
-      interruptible([&](const std::stop_token& stop) { return encoder.encode(texts, stop); }));
-  float* data = values->data();
-  const nb::capsule owner{
-      values.release(), [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); }};
+  const size_t count = texts.size() * encoder.dimension();
+  auto values = std::make_unique_for_overwrite<float[]>(count);
+  float* data = values.get();
+  interruptible(
+      [&](const std::stop_token& stop) { encoder.encode_into(texts, {data, count}, stop); });
+  const nb::capsule owner{values.release(),
+                          [](void* held) noexcept { delete[] static_cast<float*>(held); }};
   return Vectors{data, {texts.size(), static_cast<size_t>(encoder.dimension())}, owner};
 }
 

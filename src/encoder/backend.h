@@ -12,7 +12,7 @@ namespace octavo::encoder {
 struct Job {
   const Tokenizer& tokenizer;
   std::span<const std::string> texts;
-  float* vectors;  // A row of zeros for each text.
+  float* vectors;  // A row for each text. The CPU finds zeros there.
   int threads;
   std::stop_token stop;
 };

@@ -7,6 +7,7 @@
 #include <cinttypes>
 #include <cmath>
 #include <cstdio>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/threads.h"
@@ -31,6 +32,17 @@ std::string hash_of(const std::vector<fs::path>& files) {
   char digits[17];
   std::snprintf(digits, sizeof digits, "%016" PRIx64, hash);
   return digits;
+}
+
+bool are_finite(std::span<const float> values, int threads) {
+  constexpr size_t stretch = 1 << 17;
+  std::atomic<bool> finite = true;
+  parallel_for((values.size() + stretch - 1) / stretch, threads, [&](size_t index, int) {
+    const auto some = values.subspan(index * stretch) | std::views::take(stretch);
+    if (!std::ranges::all_of(some, [](float value) { return std::isfinite(value); }))
+      finite = false;
+  });
+  return finite;
 }
 
 std::unique_ptr<encoder::Backend> gpu_if_wanted(const EncoderOptions& options,
@@ -114,6 +126,18 @@ Encoder::~Encoder() = default;
 
 std::vector<float> Encoder::encode(std::span<const std::string> texts,
                                    const std::stop_token& stop) const {
+  std::vector<float> vectors(texts.size() * dimension());
+  encode_into(texts, vectors, stop);
+  return vectors;
+}
+
+void Encoder::encode_into(std::span<const std::string> texts, std::span<float> vectors,
+                          const std::stop_token& stop) const {
+  if (vectors.size() != texts.size() * dimension()) {
+    throw Error{Code::invalid_argument,
+                concat(texts.size(), " texts do not give ", vectors.size(), " values"),
+                concat("make room for ", dimension(), " for each")};
+  }
   if (!state_->warned_of_script.test()) {
     const std::string_view script = encoder::unsuited_script(texts, state_->tokenizer);
     if (!script.empty() && !state_->warned_of_script.test_and_set()) {
@@ -122,15 +146,14 @@ std::vector<float> Encoder::encode(std::span<const std::string> texts,
                   "a multilingual one"));
     }
   }
-  std::vector<float> vectors(texts.size() * dimension());
+  if (device() == Device::cpu) std::ranges::fill(vectors, 0.0F);
   state_->backend->encode({state_->tokenizer, texts, vectors.data(), state_->threads, stop});
-  if (!std::ranges::all_of(vectors, [](float value) { return std::isfinite(value); })) {
+  if (!are_finite(vectors, state_->threads)) {
     throw Error{Code::damaged,
                 concat("the model ", state_->name, " gave a value that is not finite"),
                 device() == Device::cpu ? "check its weights"
                                         : "it may overflow half precision: use the CPU"};
   }
-  return vectors;
 }
 
 int Encoder::count_tokens(std::string_view text) const {

@@ -16,7 +16,7 @@
 namespace octavo::encoder {
 namespace {
 
-// On an H100, half of this is 4% slower, and twice as much is 3% faster for twice the memory.
+// On an H100, half of this is 4% slower, and more is no faster.
 constexpr int batch_tokens = 32768;
 constexpr int batch_texts = 2048;
 
@@ -40,6 +40,11 @@ void require_attention_on(int gpu) {
   }
 }
 
+// By attention's word, so that what makes it treat a GPU as an older one holds here too.
+bool is_hopper(int gpu) {
+  return attention::hardware().gpus[gpu].backends.front() == attention::Backend::hopper;
+}
+
 const cuda::Module& load_module(int gpu) {
   require_attention_on(gpu);
   const char* remedy = "build Octavo where nvcc is on PATH";
@@ -49,8 +54,12 @@ const cuda::Module& load_module(int gpu) {
   if (module.version != cuda::module_version) {
     throw Error{Code::mismatch, concat(cuda::module_file, " belongs to another release"), remedy};
   }
-  module.load_libraries();
   return module;
+}
+
+std::unique_ptr<cuda::DeviceModel> upload(const Model& model, int gpu) {
+  const cuda::Module& module = load_module(gpu);
+  return module.upload(model, gpu, is_hopper(gpu));
 }
 
 class GpuBackend : public Backend {
@@ -58,7 +67,7 @@ class GpuBackend : public Backend {
   GpuBackend(const Model& model, int gpu)
       : shape_(model.shape),
         capacity_{std::max(batch_tokens, shape_.max_tokens), batch_texts},
-        model_(load_module(gpu).upload(model, gpu)) {
+        model_(upload(model, gpu)) {
     for (int i = 0; i < lane_count; ++i) {
       idle_.push_back(model_->open_lane(capacity_, attention::forward));
     }
@@ -144,7 +153,9 @@ bool has_gpu() {
 
 std::string gpu_problem() {
   try {
-    if (has_gpu()) load_module(0);
+    if (!has_gpu()) return {};
+    const cuda::Module& module = load_module(0);
+    if (!is_hopper(0)) module.load_cublas();
     return {};
   } catch (const Error& error) {
     return error.what();

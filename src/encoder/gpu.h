@@ -12,7 +12,7 @@ namespace octavo::encoder {
 // Whether this process can see an NVIDIA GPU, usable or not.
 bool has_gpu();
 
-// Why this machine's GPU cannot run an encoder. Empty when it can, or there is none.
+// Why this machine's GPU cannot run the default model. Empty when it can, or there is none.
 std::string gpu_problem();
 
 // Throws unless the model runs on the GPU.

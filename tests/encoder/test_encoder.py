@@ -1,7 +1,10 @@
 """Vectors equal those of sentence-transformers, on each device."""
 
+import os
 import random
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +22,8 @@ on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", 
 
 # As a share of the vector's length. A cosine of 0.9999 would allow 0.014.
 MAX_ERROR = {"cpu": 0.002, "cuda": 0.01}
+
+MINILM = {"hidden": 384, "heads": 12, "intermediate": 1536}
 
 
 def sample_texts(count, seed=0):
@@ -122,6 +127,31 @@ def test_many_gpu_batches_keep_their_order(folder, jobs):
     texts = sample_texts(6000)
     wanted = octavo.Encoder(folder, device="cpu").encode(texts)
     assert_close(octavo.Encoder(folder, device="cuda", jobs=jobs).encode(texts), wanted, "cuda")
+
+
+@needs_gpu
+@pytest.mark.parametrize("layers", [1, 3])
+def test_minilms_widths_match_in_batches_of_any_size(tmp_path, layers):
+    """On Hopper they have a kernel of their own, whose blocks take 128 tokens."""
+    model = write_model(tmp_path, **MINILM, layers=layers, max_tokens=512)
+    texts = ["a " * 126, "a " * 125, *sample_texts(600), "the of " * 300]
+    wanted = octavo.Encoder(model, device="cpu").encode(texts)
+    encoder = octavo.Encoder(model, device="cuda")
+    for rows in [slice(None), slice(0, 1), slice(1, 2), slice(2, 3), slice(1, 3), slice(5, 40)]:
+        assert_close(encoder.encode(texts[rows]), wanted[rows], "cuda")
+
+
+@needs_gpu
+@pytest.mark.parametrize("generation", ["hopper", "ampere", "turing"])
+def test_only_hopper_does_without_cublas(tmp_path, generation):
+    script = "import octavo, sys; octavo.Encoder(sys.argv[1], device='cuda')"
+    script += "; print(open('/proc/self/maps').read())"
+    mapped = subprocess.check_output(
+        [sys.executable, "-c", script, write_model(tmp_path, **MINILM, layers=1)],
+        env=os.environ | {"OCTAVO_GPU_GENERATION": generation},
+    )
+    is_hopper = generation == "hopper" and torch.cuda.get_device_capability() == (9, 0)
+    assert (b"libcublasLt" not in mapped) == is_hopper
 
 
 @needs_gpu

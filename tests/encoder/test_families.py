@@ -18,7 +18,8 @@ RUSSIAN = "растения хранят энергию в корнях"
 LETTERS = [mark + letter for letter in sorted(set(RUSSIAN)) for mark in ("", "##")]
 
 
-def write_kin(folder, model_type, tokenizer=None, *, with_head=False):
+def write_kin(folder, model_type, tokenizer=None, *, with_head=False, widths=(48, 2, 64)):
+    hidden, heads, intermediate = widths
     write_model(folder, max_tokens=200)
     if tokenizer:
         tokenizer.save(str(folder / "tokenizer.json"))
@@ -27,20 +28,20 @@ def write_kin(folder, model_type, tokenizer=None, *, with_head=False):
     config = transformers.AutoConfig.for_model(
         model_type,
         vocab_size=2100,
-        hidden_size=48,
-        num_attention_heads=2,
+        hidden_size=hidden,
+        num_attention_heads=heads,
         num_hidden_layers=2,
         max_position_embeddings=202,
-        **{"hidden_dim" if model_type == "distilbert" else "intermediate_size": 64},
+        **{"hidden_dim" if model_type == "distilbert" else "intermediate_size": intermediate},
     )
     torch.manual_seed(0)
     kind = transformers.AutoModelForMaskedLM if with_head else transformers.AutoModel
     model = kind.from_config(config)
     for name, values in model.named_parameters():
-        spread = 2 if "relative_attention_bias" in name else 0.15
+        spread = 2 if "relative_attention_bias" in name else hidden**-0.5
         values.data += spread * torch.randn_like(values)
     model.save_pretrained(folder)
-    edit_json(folder / "1_Pooling/config.json", word_embedding_dimension=48)
+    edit_json(folder / "1_Pooling/config.json", word_embedding_dimension=hidden)
     return folder
 
 
@@ -54,6 +55,20 @@ def test_each_family_matches(tmp_path, device, model_type, tokenizer, with_head)
     texts = [*sample_texts(12), "the of, " * 300]
     write_kin(tmp_path, model_type, tokenizer and tokenizer(texts), with_head=with_head)
     assert_matches_peer(tmp_path, device, texts)
+
+
+@needs_gpu
+@pytest.mark.parametrize("widths", [(384, 12, 1536), (768, 12, 3072)])
+@pytest.mark.parametrize(
+    ("model_type", "tokenizer"),
+    [("distilbert", None), ("roberta", byte_pairs), ("xlm-roberta", unigram)],
+)
+def test_each_family_matches_on_the_gpu_at_published_widths(
+    tmp_path, model_type, tokenizer, widths
+):
+    texts = [*sample_texts(12), "the of, " * 300]
+    write_kin(tmp_path, model_type, tokenizer and tokenizer(texts), widths=widths)
+    assert_matches_peer(tmp_path, "cuda", texts)
 
 
 def test_mpnet_matches_at_every_distance(tmp_path):

@@ -1,9 +1,11 @@
-add_library(octavo_encoder_cuda MODULE kernels.cu module.cc products.cc)
+add_library(octavo_encoder_cuda MODULE fused_layers.cu kernels.cu module.cc products.cc)
 target_include_directories(octavo_encoder_cuda
   SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 # The driver compiles the PTX for any other GPU.
-target_compile_options(octavo_encoder_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_90,code=sm_90;-gencode=arch=compute_75,code=compute_75>")
+set_source_files_properties(kernels.cu PROPERTIES COMPILE_OPTIONS
+  "-gencode=arch=compute_90,code=sm_90;-gencode=arch=compute_75,code=compute_75")
+set_source_files_properties(fused_layers.cu PROPERTIES COMPILE_OPTIONS
+  "-gencode=arch=compute_90a,code=sm_90a;-Xptxas=--warn-on-spills")
 target_link_libraries(octavo_encoder_cuda PRIVATE octavo::base)
 target_link_options(octavo_encoder_cuda PRIVATE LINKER:--exclude-libs,ALL)
 

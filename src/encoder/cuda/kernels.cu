@@ -1,6 +1,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "encoder/cuda/gelu.cuh"
 #include "encoder/cuda/kernels.h"
 #include "encoder/cuda/runtime.h"
 
@@ -105,26 +106,14 @@ void normalize(const Sum& sum, const DeviceNorm& norm, int rows, Half* out, cuda
   check(cudaGetLastError());
 }
 
-// Abramowitz and Stegun's 7.1.28, as on the CPU: within 1e-6, in half of erff's instructions.
-__device__ float gelu_of(float x) {
-  const float z = fabsf(x) * 0.70710678F;
-  float p = z * 0.0000430638F + 0.0002765672F;
-  p = z * p + 0.0001520143F;
-  p = z * p + 0.0092705272F;
-  p = z * p + 0.0422820123F;
-  p = z * p + 0.0705230784F;
-  p = z * p + 1;
-  p *= p;
-  p *= p;
-  p *= p;
-  return fmaxf(x, 0) - __fdividef(0.5F * fabsf(x), p * p);
-}
-
 __global__ void gelu_kernel(Halves<width_multiple>* groups, size_t count) {
   const size_t index = size_t{blockIdx.x} * block_size + threadIdx.x;
   if (index >= count) return;
   Halves<width_multiple> group = groups[index];
-  for (Half& value : group.at) value = __float2half(gelu_of(__half2float(value)));
+  float values[width_multiple];
+  for (int i = 0; i < width_multiple; ++i) values[i] = __half2float(group.at[i]);
+  apply_gelu<width_multiple>(values);
+  for (int i = 0; i < width_multiple; ++i) group.at[i] = __float2half(values[i]);
   groups[index] = group;
 }
 

@@ -24,6 +24,18 @@ struct DeviceNorm {
   float epsilon;
 };
 
+struct DeviceLinear {
+  const Half* weight;  // (outputs, inputs)
+  const Half* bias;
+  int outputs;
+  int inputs;
+};
+
+struct DeviceLayer {
+  DeviceLinear query_key_value, attention_out, up, down;
+  DeviceNorm attention_norm, output_norm;
+};
+
 struct Embeddings {
   const Half* words;
   const Half* positions;

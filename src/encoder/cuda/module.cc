@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
+#include "encoder/cuda/fused_layers.h"
 #include "encoder/cuda/kernels.h"
 #include "encoder/cuda/products.h"
 #include "encoder/cuda/runtime.h"
@@ -12,23 +14,19 @@
 namespace octavo::encoder::cuda {
 namespace {
 
-struct DeviceLayer {
-  DeviceLinear query_key_value, attention_out, up, down;
-  DeviceNorm attention_norm, output_norm;
-};
-
 struct Weights {
   int gpu = current_gpu();
   Architecture shape;
   Embeddings embeddings;
   std::vector<DeviceLayer> layers;
+  std::optional<FusedLayers> fused;
   std::vector<DeviceArray<Half>> memory;
 };
 
 // Copies tensors as they are stored, and converts them on the GPU.
 class Uploader {
  public:
-  Weights upload(const Model& model) && {
+  Weights upload(const Model& model, bool fuses) && {
     weights_.shape = model.shape;
     weights_.embeddings = {stack({model.words}), stack({model.positions}), stack({model.segments}),
                            norm(model.embedding_norm)};
@@ -42,6 +40,7 @@ class Uploader {
                                  norm(layer.attention_norm),
                                  norm(layer.output_norm)});
     }
+    if (fuses) weights_.fused.emplace(weights_.layers, stream_.get());
     check(cudaStreamSynchronize(stream_.get()));
     return std::move(weights_);
   }
@@ -88,6 +87,8 @@ class StreamLane : public Lane {
  public:
   StreamLane(const Weights& weights, Capacity capacity, Attend* attend)
       : weights_(weights), shape_(weights.shape), attend_(attend) {
+    if (!weights.fused) products_.emplace(stream());
+    static_assert(Products::row_multiple % fused_rows == 0);
     const size_t rows = Products::rounded(capacity.tokens);
     const size_t numbers = 2 * rows + capacity.texts + 1;
     const size_t results = static_cast<size_t>(capacity.texts) * shape_.hidden;
@@ -106,7 +107,11 @@ class StreamLane : public Lane {
     const attention::Packing packing = send(batch);
     embed(weights_.embeddings, numbers_.get(), numbers_.get() + rows, rows, hidden_.get(),
           stream());
-    for (const DeviceLayer& layer : weights_.layers) queue_layer(layer, packing, rows);
+    if (weights_.fused) {
+      queue_fused_layers(packing, rows);
+    } else {
+      for (const DeviceLayer& layer : weights_.layers) queue_layer(layer, packing, rows);
+    }
     pool(hidden_.get(), packing.query_offsets, batch.texts(), shape_, vectors_.get(), stream());
 
     const size_t results = static_cast<size_t>(batch.texts()) * shape_.hidden;
@@ -136,17 +141,25 @@ class StreamLane : public Lane {
     return {batch.texts(), offsets, offsets, longest, longest};
   }
 
+  void queue_fused_layers(const attention::Packing& packing, int rows) {
+    const Activations values{hidden_.get(), narrow_.get(), wide_.get()};
+    for (size_t stage = 0; stage <= weights_.layers.size(); ++stage) {
+      if (stage > 0) queue_attention(wide_.get(), packing, rows, narrow_.get());
+      weights_.fused->queue_stage(stage, values, rows, stream());
+    }
+  }
+
   void queue_layer(const DeviceLayer& layer, const attention::Packing& packing, int rows) {
     Half* const hidden = hidden_.get();
     Half* const narrow = narrow_.get();
     Half* const wide = wide_.get();
-    products_.multiply(hidden, rows, layer.query_key_value, wide);
+    products_->multiply(hidden, rows, layer.query_key_value, wide);
     queue_attention(wide, packing, rows, narrow);
-    products_.multiply(narrow, rows, layer.attention_out, wide);
+    products_->multiply(narrow, rows, layer.attention_out, wide);
     add_and_normalize(wide, layer.attention_norm, rows, hidden, stream());
-    products_.multiply(hidden, rows, layer.up, wide);
+    products_->multiply(hidden, rows, layer.up, wide);
     gelu(wide, static_cast<size_t>(rows) * shape_.intermediate, stream());
-    products_.multiply(wide, rows, layer.down, narrow);
+    products_->multiply(wide, rows, layer.down, narrow);
     add_and_normalize(narrow, layer.output_norm, rows, hidden, stream());
   }
 
@@ -170,7 +183,7 @@ class StreamLane : public Lane {
   Attend* attend_;
   Stream stream_ = new_stream();
   Event done_ = new_event();
-  Products products_{stream()};
+  std::optional<Products> products_;  // Unless the layers are fused.
   PinnedArray<int32_t> host_numbers_;
   DeviceArray<int32_t> numbers_;
   DeviceArray<Half> hidden_, narrow_, wide_;  // A row for each token.
@@ -180,7 +193,7 @@ class StreamLane : public Lane {
 
 class UploadedModel : public DeviceModel {
  public:
-  explicit UploadedModel(const Model& model) : weights_(Uploader{}.upload(model)) {}
+  UploadedModel(const Model& model, bool fuses) : weights_(Uploader{}.upload(model, fuses)) {}
 
   std::unique_ptr<Lane> open_lane(Capacity capacity, Attend* attend) const override {
     const OnGpu scope{weights_.gpu};
@@ -191,7 +204,7 @@ class UploadedModel : public DeviceModel {
   Weights weights_;
 };
 
-std::unique_ptr<DeviceModel> upload(const Model& model, int gpu) {
+std::unique_ptr<DeviceModel> upload(const Model& model, int gpu, bool is_hopper) {
   const Architecture& shape = model.shape;
   if (shape.hidden % width_multiple != 0 || shape.intermediate % width_multiple != 0 ||
       shape.hidden > max_hidden) {
@@ -201,8 +214,11 @@ std::unique_ptr<DeviceModel> upload(const Model& model, int gpu) {
                        shape.hidden, " and ", shape.intermediate),
                 "use the CPU"};
   }
+  const bool fuses =
+      is_hopper && shape.hidden == fused_hidden && shape.intermediate == fused_intermediate;
+  if (!fuses) load_cublas();
   const OnGpu scope{gpu};
-  return std::make_unique<UploadedModel>(model);
+  return std::make_unique<UploadedModel>(model, fuses);
 }
 
 }  // namespace

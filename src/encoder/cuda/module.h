@@ -42,12 +42,12 @@ class DeviceModel {
 };
 
 // Raised with any change to this header or to model.h, so that a stale module is refused.
-inline constexpr int module_version = 2;
+inline constexpr int module_version = 3;
 
 struct Module {
   int version;
-  void (*load_libraries)();
-  std::unique_ptr<DeviceModel> (*upload)(const Model& model, int gpu);
+  void (*load_cublas)();  // `upload` does so too, if the model needs it.
+  std::unique_ptr<DeviceModel> (*upload)(const Model& model, int gpu, bool is_hopper);
 };
 
 inline constexpr const char* module_file = "liboctavo_encoder_cuda.so";

@@ -12,13 +12,6 @@ struct cublasLtContext;
 
 namespace octavo::encoder::cuda {
 
-struct DeviceLinear {
-  const Half* weight;  // (outputs, inputs)
-  const Half* bias;
-  int outputs;
-  int inputs;
-};
-
 void load_cublas();
 void destroy_handle(cublasLtContext* handle);
 
