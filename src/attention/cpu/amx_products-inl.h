@@ -1,4 +1,4 @@
-// The forward pass's two products for bfloat16, on Intel's matrix unit. Scores and sums are
+// A tile's products with a block in bfloat16, on Intel's matrix unit. Scores and sums are
 // float32. The weights are rounded to bfloat16, as they are on a GPU.
 //
 // Rows arrive as floats that came from bfloat16, so pairing their upper halves loses nothing. A key
@@ -19,7 +19,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace octavo::attention::HWY_NAMESPACE {
 
-// Has the members of VectorProducts in forward.cc. Words of two bfloat16 are stored as floats.
+// Has the members of VectorProducts. Words of two bfloat16 are stored as floats.
 class AmxProducts {
  public:
   explicit AmxProducts(const Problem& problem)
@@ -31,7 +31,7 @@ class AmxProducts {
   void take(Scratch& scratch) {
     keys_ = scratch.take<float>(block_keys * key_words_);
     values_ = scratch.take<float>(whole_sides(value_dim_) * key_pairs);
-    scores_ = scratch.take<float>(block_keys * tile_rows);
+    scores_ = scratch.take<float>(held_keys * tile_rows);
   }
 
   // Scaled queries would not fit bfloat16, so the scores are scaled instead.
@@ -184,7 +184,7 @@ class AmxProducts {
   int start_ = 0;  // The key of line 0.
   float* keys_{};
   float* values_{};
-  float* scores_{};  // (block_keys, tile_rows)
+  float* scores_{};  // (held_keys, tile_rows)
 };
 
 }  // namespace octavo::attention::HWY_NAMESPACE

@@ -18,7 +18,7 @@
 #define HWY_TARGET_INCLUDE "attention/cpu/backward.cc"
 #include <hwy/foreach_target.h>
 // Highway needs the header above to come first.
-#include "attention/cpu/tiles-inl.h"
+#include "attention/cpu/block_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::attention::HWY_NAMESPACE {
@@ -34,7 +34,7 @@ struct BackwardTile : Tile {
   HWY_ALIGN float out_dot[tile_rows];  // D.
   Block queries;                       // (tile_rows, head_dim)
   Block out_gradients;                 // (tile_rows, value_dim)
-  float* query_columns;                // (head_dim, tile_rows), scaled.
+  float* query_columns;                // (head_dim, tile_rows), as the products take them.
   float* out_gradient_columns;         // (value_dim, tile_rows)
   float* query_gradients;              // (head_dim, tile_rows)
 };
@@ -76,6 +76,7 @@ Range keys_of(const Piece& piece, int block) {
 }
 
 // Computes one piece in its thread's scratch memory.
+template <class Products>
 class Worker {
  public:
   Worker(const BackwardProblem& backward, const Piece& piece, const Piece* following)
@@ -91,7 +92,7 @@ class Worker {
       keys_.data = scratch.take<float>(held_keys * keys_.stride);
       values_.data = scratch.take<float>(held_keys * values_.stride);
       own_sums_ = scratch.take<float>(sum_floats());
-      scores_ = scratch.take<float>(held_keys * tile_rows);
+      products_.take(scratch);
       gradients_ = scratch.take<float>(held_keys * tile_rows);
       capped_ = scratch.take<float>(held_keys * tile_rows);
       tiles_ = scratch.take<BackwardTile>(tile_count_);
@@ -115,6 +116,7 @@ class Worker {
       float* memory = is_first && is_last ? own_sums_ : shared + size_t{1} * number * sum_floats();
       keys.read_keys(block, keys_);
       values.read_keys(block, values_);
+      products_.begin_block(block, keys_, values_);
       if (is_first) {
         std::fill_n(memory, sum_floats(), 0.0F);
       } else {
@@ -122,7 +124,8 @@ class Worker {
       }
       // Last rows first, as the pieces come, so that the order does not depend on their size.
       for (int index = tile_count_ - 1; index >= 0; --index) {
-        look_ahead(index, number, blocks);
+        look_ahead(index, number, blocks, is_last);
+        ahead_.start();
         attend<tile_vectors>(tiles_[index], block, sums_in(memory));
         ahead_.finish();
       }
@@ -150,14 +153,22 @@ class Worker {
   }
 
   // Lists what to fetch while tile `index` attends to the block `number`.
-  void look_ahead(int index, int number, Range blocks) {
+  void look_ahead(int index, int number, Range blocks, bool writes_sums) {
     const auto add_keys = [&](const Piece& piece, int block) {
       ahead_.add_keys(piece, part_of(keys_of(piece, block), index, tile_count_));
     };
+    const int first = index * tile_rows;
+    if (writes_sums) {
+      const Range keys = part_of(keys_of(piece_, number), index, tile_count_);
+      ahead_.add_keys(piece_, keys, backward_.key_gradient, problem_.head_dim);
+      ahead_.add_keys(piece_, keys, backward_.value_gradient, problem_.value_dim);
+    }
+    if (number == blocks.begin) {
+      ahead_.add_rows(piece_, first, tile_rows, backward_.query_gradient, problem_.head_dim);
+    }
     if (number + 1 < blocks.end) return add_keys(piece_, number + 1);
     if (following_ == nullptr) return;
     add_keys(*following_, blocks_of(problem_, *following_).begin);
-    const int first = index * tile_rows;
     ahead_.add_rows(*following_, first, tile_rows, problem_.query, problem_.head_dim);
     ahead_.add_rows(*following_, first, tile_rows, problem_.out, problem_.value_dim);
     ahead_.add_rows(*following_, first, tile_rows, backward_.out_gradient, problem_.value_dim);
@@ -173,8 +184,9 @@ class Worker {
     tile.query_gradients = tile.query_columns + padded(dim) * tile_rows;
     tile.out_gradient_columns = tile.query_gradients + padded(dim) * tile_rows;
 
-    read_tile({problem_, piece_, problem_.query, dim}, tile, query_factor(problem_), tile.queries,
-              tile.query_columns);
+    read_tile({problem_, piece_, problem_.query, dim}, tile, products_.factor_of_queries(),
+              tile.queries, tile.query_columns);
+    products_.prepare_queries(tile.query_columns);
     read_tile({problem_, piece_, backward_.out_gradient, value_dim}, tile, 1, tile.out_gradients,
               tile.out_gradient_columns);
     find_out_dots(tile);
@@ -211,27 +223,27 @@ class Worker {
     const int count = seen.end - seen.begin;
     if (count <= 0) return;
     const int skipped = seen.begin - block.begin;
-    const Scores scores{scores_, seen, tile};
+    const Scores scores{products_.template score<Vectors>(seen, tile.query_columns, ahead_), seen,
+                        tile};
     const Scores gradients{gradients_, seen, tile};
     const int dim = problem_.head_dim;
     const int value_dim = problem_.value_dim;
 
-    score<Vectors>(keys_.from(skipped), count, tile.query_columns, dim, scores_, ahead_);
     if (problem_.softcap > 0) {
       apply_softcap(scores, problem_.softcap);
-      std::copy_n(scores_, count * tile_rows, capped_);
+      std::copy_n(scores.data, count * tile_rows, capped_);
     }
     apply_bias_and_window(scores, problem_);
     score<Vectors>(values_.from(skipped), count, tile.out_gradient_columns, value_dim, gradients_,
                    ahead_);
     if (problem_.dropout.probability > 0) drop_gradients(gradients);
-    differentiate<Vectors>(scores_, gradients_, count, tile);
+    differentiate<Vectors>(scores.data, gradients_, count, tile);
     if (problem_.dropout.probability > 0) {
       apply_dropout(scores, dropout_threshold(problem_.dropout));
     }
     if (problem_.softcap > 0) undo_softcap(gradients);
 
-    add_rows({scores_, tile_rows}, count, tile.out_gradients, tile.rows, value_dim,
+    add_rows({scores.data, tile_rows}, count, tile.out_gradients, tile.rows, value_dim,
              sums.values.from(skipped));
     add_rows({gradients_, tile_rows}, count, tile.queries, tile.rows, dim, sums.keys.from(skipped));
     HWY_ALIGN float ones[tile_rows];
@@ -275,12 +287,12 @@ class Worker {
   const Piece* const following_;
   const int tile_count_;
   const float kept_;  // The share that dropout keeps.
-  Lookahead ahead_{problem_};
+  Products products_{problem_};
+  Lookahead ahead_{problem_, 2};
   Block keys_{};
   Block values_{};
   float* own_sums_{};
-  float* scores_{};  // These three are (block_keys, tile_rows).
-  float* gradients_{};
+  float* gradients_{};  // This and the next are (held_keys, tile_rows).
   float* capped_{};
   BackwardTile* tiles_{};
   float* tile_memory_{};
@@ -317,9 +329,11 @@ void differentiate_in_tiles(const BackwardProblem& backward, int threads) {
     const bool leads = piece.first_row + piece.rows == rows_per_head(problem, piece.sequence);
     const bool ends = piece.first_row == 0;
     Relay::Leg leg{relay, number, leads, ends};
-    Worker{backward, piece, following}.run(
-        leg, leads ? unbounded : blocks_of(problem, pieces[number - 1]).begin,
-        ends ? 0 : blocks_of(problem, pieces[number + 1]).end);
+    with_products(problem, [&]<class Products>() HWY_ATTR {
+      Worker<Products>{backward, piece, following}.run(
+          leg, leads ? unbounded : blocks_of(problem, pieces[number - 1]).begin,
+          ends ? 0 : blocks_of(problem, pieces[number + 1]).end);
+    });
   });
 }
 

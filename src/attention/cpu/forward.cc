@@ -18,8 +18,7 @@
 #define HWY_TARGET_INCLUDE "attention/cpu/forward.cc"
 #include <hwy/foreach_target.h>
 // Highway needs the header above to come first.
-#include "attention/cpu/amx_products-inl.h"
-#include "attention/cpu/tiles-inl.h"
+#include "attention/cpu/block_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::attention::HWY_NAMESPACE {
@@ -82,43 +81,6 @@ HWY_NOINLINE void weigh(float* scores, int count, Softmax& rows, float* decay) {
   }
 }
 
-// A tile's two products with the current block, in float32.
-class VectorProducts {
- public:
-  explicit VectorProducts(const Problem& problem) : problem_(problem) {}
-
-  void take(Scratch& scratch) { scores_ = scratch.take<float>(held_keys * tile_rows); }
-  float factor_of_queries() const { return query_factor(problem_); }
-  static void prepare_queries(float* /*queries*/) {}
-
-  void begin_block(Range block, Block keys, Block values) {
-    first_key_ = block.begin;
-    keys_ = keys;
-    values_ = values;
-  }
-
-  // Gives the lines (seen, tile_rows), which the caller turns into weights where they lie.
-  template <int Vectors>
-  float* score(Range seen, const float* queries, Lookahead& ahead) const {
-    HWY_NAMESPACE::score<Vectors>(keys_.from(seen.begin - first_key_), seen.end - seen.begin,
-                                  queries, problem_.head_dim, scores_, ahead);
-    return scores_;
-  }
-
-  template <int Vectors>
-  void add_values(Range seen, const float* decay, float* sums, Lookahead& ahead) const {
-    HWY_NAMESPACE::add_values<Vectors>(values_.from(seen.begin - first_key_), seen.end - seen.begin,
-                                       scores_, decay, problem_.value_dim, sums, ahead);
-  }
-
- private:
-  const Problem& problem_;
-  int first_key_ = 0;
-  Block keys_{};
-  Block values_{};
-  float* scores_{};
-};
-
 // Computes one piece in its thread's scratch memory.
 template <class Products>
 class Worker {
@@ -129,7 +91,7 @@ class Worker {
         following_(following),
         tile_count_((piece.rows + tile_rows - 1) / tile_rows),
         products_(problem),
-        ahead_(problem) {
+        ahead_(problem, 1) {
     keys_.stride = row_stride(problem.head_dim);
     values_.stride = row_stride(problem.value_dim);
     staging_.stride = std::max(keys_.stride, values_.stride);
@@ -155,6 +117,7 @@ class Worker {
       for (int index = 0; index < tile_count_; ++index) {
         if (block.begin == seen.begin) open(index);
         look_ahead(index, block, seen);
+        ahead_.start();
         attend<tile_vectors>(tiles_[index], block);
         ahead_.finish();
         if (block.end == seen.end) close(tiles_[index]);
@@ -270,12 +233,9 @@ void attend_in_tiles(const Problem& problem, int threads) {
   const int most_rows = resident_floats / (problem.head_dim + problem.value_dim);
   const Pieces pieces{problem, tile_rows, most_rows, threads};
   pieces.share(threads, [&](size_t number, const Piece* following) {
-#if HWY_TARGET <= HWY_AVX3
-    if (problem.dtype == DType::bfloat16 && instruction_set().amx) {
-      return Worker<AmxProducts>{problem, pieces[number], following}.run();
-    }
-#endif
-    Worker<VectorProducts>{problem, pieces[number], following}.run();
+    with_products(problem, [&]<class Products>() HWY_ATTR {
+      Worker<Products>{problem, pieces[number], following}.run();
+    });
   });
 }
 

@@ -12,7 +12,14 @@ namespace octavo::attention {
 
 class Lookahead {
  public:
-  explicit Lookahead(const Problem& problem) : problem_(problem) {}
+  // Rows are spread over `scorings` products that give scores, and one that sums.
+  Lookahead(const Problem& problem, int scorings) : problem_(problem), steps_(16 * scorings + 4) {}
+
+  template <class Memory>
+  void add_keys(const Piece& piece, Range keys, const Operand<Memory>& tensor, int dims) {
+    for_each_key(problem_, piece.index, piece.sequence, keys, tensor.strides, piece.key_head,
+                 [&](int, int64_t start) { add(tensor.data, start, dims); });
+  }
 
   void add_keys(const Piece& piece, Range keys) {
     add_keys(piece, keys, problem_.key, problem_.head_dim);
@@ -29,9 +36,10 @@ class Lookahead {
   }
 
   // A product calls this between its groups of lines.
-  [[gnu::always_inline]] void step() {
-    fetch_until(std::min(count_, fetched_ + count_ / steps + 1));
-  }
+  [[gnu::always_inline]] void step() { fetch_until(std::min(count_, fetched_ + pace_)); }
+
+  // Comes after the last row has been added.
+  void start() { pace_ = count_ / steps_ + 1; }
 
   void finish() {
     fetch_until(count_);
@@ -39,19 +47,13 @@ class Lookahead {
   }
 
  private:
-  static constexpr int steps = 20;  // About as many as a tile's two products take, at the least.
-  static constexpr int capacity = 320;  // A block's keys and values, and three tiles' rows.
+  static constexpr int capacity = 512;  // Four tensors' rows of a block, and four of a tile.
   static constexpr uintptr_t line_bytes = 64;
 
   struct Row {
     const char* begin;
     const char* end;
   };
-
-  void add_keys(const Piece& piece, Range keys, const Operand<const void>& tensor, int dims) {
-    for_each_key(problem_, piece.index, piece.sequence, keys, tensor.strides, piece.key_head,
-                 [&](int, int64_t start) { add(tensor.data, start, dims); });
-  }
 
   void add(const void* data, int64_t start, int dims) {
     const char* begin = static_cast<const char*>(data) + start * element_bytes_;
@@ -70,9 +72,11 @@ class Lookahead {
   }
 
   const Problem& problem_;
+  const int steps_;  // About as many as those take at the least.
   const int element_bytes_ = element_bytes(problem_.dtype);
   int count_ = 0;
   int fetched_ = 0;
+  int pace_ = 0;
   Row rows_[capacity];
 };
 
