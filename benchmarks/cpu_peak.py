@@ -3,7 +3,10 @@
 import argparse
 import json
 import subprocess
+import time
 from pathlib import Path
+
+SETTLING_SECONDS = 5  # On a shared machine, one measurement can be a third too low.
 
 
 def add_peak_option(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +25,9 @@ class Peak:
         self._command = [str(program.absolute()), str(threads)]
         self.instruction_set = ""
         self.rates: dict[str, float] = {}
-        self.measure()
+        settled = time.monotonic() + SETTLING_SECONDS
+        while time.monotonic() < settled:
+            self.measure()
 
     def measure(self) -> None:
         report = json.loads(subprocess.check_output(self._command))

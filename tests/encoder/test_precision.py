@@ -12,8 +12,6 @@ from encoder.test_encoder import assert_close, assert_refused, needs_gpu, sample
 from encoder.tiny_model import write_model
 from sentence_transformers import SentenceTransformer
 
-from ingest import kit
-
 PRECISIONS = ["float", "int8"]
 EMBED = """
 import sys, numpy, octavo
@@ -78,11 +76,12 @@ def test_an_int8_vector_depends_on_neither_batch_mates_nor_threads(folder):
 def test_the_command_takes_a_precision(folder, tmp_path):
     texts, vectors = tmp_path / "texts.jsonl", tmp_path / "vectors.npy"
     texts.write_text('"river"')
-    command = ["embed", texts, "-o", vectors, "--model", folder, "--precision", "int8"]
-    assert kit.octavo(*command).returncode == 0
+    options = ["-o", vectors, "--model", folder, "--precision", "int8"]
+    command = [sys.executable, "-m", "octavo", "embed", texts, *options]
+    subprocess.run(command, check=True)
     wanted = octavo.Encoder(folder, precision="int8").encode(["river"])
     np.testing.assert_array_equal(np.load(vectors), wanted)
-    assert kit.octavo(*command, "--device", "cuda").returncode == 2
+    assert subprocess.run([*command, "--device", "cuda"], check=False).returncode == 2
 
 
 def test_what_cannot_be_had_is_refused(folder):
