@@ -17,25 +17,25 @@ namespace {
 
 constexpr size_t rows_per_stretch = 4096;
 
-struct Candidate {
+struct Match {
   float score;
   size_t part;
   size_t row;
 
   // The better one is the lesser. Of equal scores, the earlier row is.
-  bool operator<(const Candidate& other) const {
+  bool operator<(const Match& other) const {
     return std::tie(other.score, part, row) < std::tie(score, other.part, other.row);
   }
 };
 
 // `best` is a heap with its worst on top.
-void offer(const Candidate& candidate, size_t k, std::vector<Candidate>& best) {
+void offer(const Match& match, size_t k, std::vector<Match>& best) {
   if (best.size() == k) {
-    if (!(candidate < best.front())) return;
+    if (!(match < best.front())) return;
     std::pop_heap(best.begin(), best.end());
     best.pop_back();
   }
-  best.push_back(candidate);
+  best.push_back(match);
   std::push_heap(best.begin(), best.end());
 }
 
@@ -46,10 +46,10 @@ struct Stretch {
   size_t rows;
 };
 
-std::vector<Candidate> nearest(const Snapshot& snapshot, std::span<const Stretch> stretches,
-                               std::span<const float> query, size_t k) {
+std::vector<Match> nearest(const Snapshot& snapshot, std::span<const Stretch> stretches,
+                           std::span<const float> query, size_t k) {
   const int threads = thread_budget();
-  std::vector<std::vector<Candidate>> best_by_lane(threads);
+  std::vector<std::vector<Match>> best_by_lane(threads);
   parallel_for(stretches.size(), threads, [&](size_t index, int lane) {
     const auto [part, first_row, rows] = stretches[index];
     std::array<float, rows_per_stretch> scores;
@@ -60,9 +60,9 @@ std::vector<Candidate> nearest(const Snapshot& snapshot, std::span<const Stretch
     }
   });
 
-  std::vector<Candidate> best;
-  for (const std::vector<Candidate>& some : best_by_lane) {
-    for (const Candidate& candidate : some) offer(candidate, k, best);
+  std::vector<Match> best;
+  for (const std::vector<Match>& some : best_by_lane) {
+    for (const Match& match : some) offer(match, k, best);
   }
   std::sort_heap(best.begin(), best.end());
   return best;
