@@ -11,14 +11,18 @@ namespace octavo::attention::cuda::mma {
 template <class Tile, int Threads>
 class TileCopy {
  public:
-  // Row r is at row_at(r), which is asked only about the first max(rows, 1). Whatever lies past
-  // `rows` and `dim` is not read, and becomes zero.
+  // Row r is at row_at(r), which is asked only about the first `rows`, at least one. Whatever lies
+  // past `rows` and `dim` is not read, and becomes zero.
   template <class RowAt>
   OCTAVO_DEVICE void gather(Tile& tile, RowAt row_at, int rows, int dim) {
+    // The lanes that share rows each find one of them.
+    static_assert(passes <= Tile::panel_chunks);
+    const int row = first_row() + threadIdx.x % Tile::panel_chunks * pass_rows;
+    const auto found = reinterpret_cast<uint64_t>(row_at(min(row, rows - 1)));
 #pragma unroll
     for (int pass = 0; pass < passes; ++pass) {
-      const int row = first_row() + pass * pass_rows;
-      start_row(tile, pass, row_at(max(min(row, rows - 1), 0)) + first_column(), rows, dim);
+      const uint64_t from = __shfl_sync(all_lanes, found, pass, Tile::panel_chunks);
+      start_row(tile, pass, reinterpret_cast<const uint16_t*>(from) + first_column(), rows, dim);
     }
   }
 

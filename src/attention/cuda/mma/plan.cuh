@@ -11,9 +11,11 @@ struct Plan {
   DType dtype;
   int dim;  // Of keys and values. Smaller ones are padded with zeros as they are loaded.
   int warps = 4;
-  int bands;   // Of 16 query rows, in a warp.
-  int keys;    // In a tile.
-  int blocks;  // For which a multiprocessor's registers must suffice.
+  int bands;         // Of 16 query rows, in a warp.
+  int keys;          // In a tile.
+  int slice = keys;  // Of a tile's keys. One slice's exponentials hide in the next one's products.
+  int held = 0;      // The queries' first dims stay in registers.
+  int blocks;        // For which a multiprocessor's registers must suffice.
 
   OCTAVO_HOST_DEVICE constexpr int threads() const { return warps * warp_threads; }
   OCTAVO_HOST_DEVICE constexpr int rows_of_warp() const { return bands * warp_rows; }

@@ -8,11 +8,11 @@
 namespace octavo::attention::cuda::mma {
 
 // Where a lane reads the 16 x 16 square at `row`, a multiple of 8, and `column`, a multiple of 16.
-// In this form all squares of a tile cost four registers.
+// In this form all squares of a tile follow from one register.
 template <class Tile>
 OCTAVO_DEVICE uint32_t square_address(const Tile& tile, int row, int column, uint32_t lane_row,
                                       uint32_t lane_chunk) {
-  return tile.chunk_address(lane_row, column % Tile::panel_columns / 8 + lane_chunk) +
+  return (tile.chunk_address(lane_row, lane_chunk) ^ column % Tile::panel_columns * 2) +
          row * Tile::panel_row_bytes + column / Tile::panel_columns * Tile::panel_bytes;
 }
 
@@ -44,23 +44,21 @@ OCTAVO_DEVICE void multiply_squares(Fragment<Columns>& sums, int column, const u
   multiply_add<Type>(sums.values + column / 2 + 4, left, right + 2);
 }
 
-// sums += left right^T, for the rows of `left` from `left_row` on.
-template <DType Type, int Bands, int Columns, int LeftRows, int Depth>
-OCTAVO_DEVICE void multiply_transposed(Fragment<Columns> (&sums)[Bands],
-                                       const SwizzledTile<Type, LeftRows, Depth>& left,
-                                       int left_row,
-                                       const SwizzledTile<Type, Columns, Depth>& right) {
+// sums += left right^T, for the rows of `right` from `first_row` on. get_left(words, band, depth)
+// provides a square of the left operand.
+template <DType Type, int Bands, int Columns, int Rows, int Depth, class GetLeft>
+OCTAVO_DEVICE void multiply_transposed(Fragment<Columns> (&sums)[Bands], GetLeft get_left,
+                                       const SwizzledTile<Type, Rows, Depth>& right,
+                                       int first_row) {
 #pragma unroll
   for (int depth = 0; depth < Depth; depth += 16) {
     uint32_t lefts[Bands][4];
 #pragma unroll
-    for (int band = 0; band < Bands; ++band) {
-      read_left(lefts[band], left, left_row + band * warp_rows, depth);
-    }
+    for (int band = 0; band < Bands; ++band) get_left(lefts[band], band, depth);
 #pragma unroll
     for (int column = 0; column < Columns; column += 16) {
       uint32_t words[4];
-      read_right_transposed(words, right, column, depth);
+      read_right_transposed(words, right, first_row + column, depth);
 #pragma unroll
       for (int band = 0; band < Bands; ++band) {
         multiply_squares<Type>(sums[band], column, lefts[band], words);
