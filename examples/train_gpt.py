@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from octavo.attention import flash_attn_qkvpacked_func
+from octavo.attention import backends, flash_attn_qkvpacked_func
 from torch import Tensor, nn
 
 LAYERS, HEADS, WIDTH = 2, 4, 128
@@ -59,15 +59,17 @@ class Gpt(nn.Module):
         return self.to_logits(x)
 
 
-def losses(model: Gpt, attend: Attention, batches: Tensor) -> Iterator[float]:
+def losses(model: Gpt, attend: Attention, batches: Tensor, dtype: torch.dtype) -> Iterator[float]:
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
+    scaler = torch.GradScaler(init_scale=1024, enabled=batches.is_cuda and dtype == torch.float16)
     for ids in batches:
-        with torch.autocast(ids.device.type, torch.bfloat16, enabled=ids.is_cuda):
+        with torch.autocast(ids.device.type, dtype, enabled=ids.is_cuda):
             logits = model(ids[:, :-1], attend)
             loss = F.cross_entropy(logits.flatten(0, 1), ids[:, 1:].flatten())
         optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
         yield loss.item()
 
 
@@ -75,7 +77,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument(
+        "--dtype",
+        choices=["bfloat16", "float16"],
+        default="float16" if backends("cuda") == ["turing"] else "bfloat16",
+        help="of the arithmetic on a GPU",
+    )
     arguments = parser.parse_args()
+    dtype = getattr(torch, arguments.dtype)
 
     sources = sorted((Path(__file__).parent / "sources").glob("*.md"))
     text = torch.tensor(list(b"".join(path.read_bytes() for path in sources)))
@@ -83,8 +92,8 @@ def main() -> None:
     starts = torch.randint(len(text) - TOKENS, (arguments.steps, BATCH, 1))
     batches = text[starts + torch.arange(TOKENS + 1)].to(arguments.device)
     model = Gpt().to(arguments.device)
-    ours = losses(copy.deepcopy(model), octavo_attention, batches)
-    theirs = losses(model, pytorch_attention, batches)
+    ours = losses(copy.deepcopy(model), octavo_attention, batches, dtype)
+    theirs = losses(model, pytorch_attention, batches, dtype)
 
     print("step   Octavo  PyTorch")
     for step, (our_loss, their_loss) in enumerate(zip(ours, theirs, strict=True), start=1):

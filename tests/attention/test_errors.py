@@ -1,5 +1,9 @@
 """A wrong argument is named, with its value."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -249,6 +253,18 @@ def test_a_gpu_has_the_back_ends_of_its_own_and_earlier_generations(gpu):
     with attention.use_backend("automatic"):
         flash_attn_func(q, q, q)
     assert attention.last_backend() == expected[0]
+
+
+def test_the_environment_hides_later_generations(gpu):
+    def backends_under(name):
+        program = "from octavo import attention; print(*attention.backends('cuda'))"
+        environment = os.environ | {"OCTAVO_GPU_GENERATION": name}
+        output = subprocess.check_output([sys.executable, "-c", program], env=environment)
+        return output.decode().split()
+
+    names = attention.backends("cuda")
+    assert backends_under(gpu.backend) == names[names.index(gpu.backend) :]
+    assert backends_under("pascal") == []
 
 
 def test_float8_with_dropout_on_a_gpu_is_refused(float8_gpu):

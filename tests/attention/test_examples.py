@@ -22,7 +22,8 @@ def run(monkeypatch, capsys):
 
 def test_a_small_gpt_learns_as_with_pytorch(kernel, run):
     on_gpu = kernel.device == "cuda"
-    lines = run("train_gpt.py", "--steps", 100 if on_gpu else 5, "--device", kernel.device)
+    place = "--device", kernel.device, "--dtype", str(kernel.half).removeprefix("torch.")
+    lines = run("train_gpt.py", "--steps", 100 if on_gpu else 5, *place)
     first, (ours, theirs) = float(lines[1].split()[1]), map(float, lines[-1].split()[1:])
     assert ours < 0.9 * first
     assert ours == pytest.approx(theirs, abs=0.02 if on_gpu else 2e-4)
