@@ -4,17 +4,25 @@
 #include <ranges>
 
 namespace octavo::ingestion {
+namespace {
 
-bool is_missing(const fs::path& path) {
+fs::file_type type_at(const fs::path& path) {
   std::error_code ignored;
-  return fs::symlink_status(path, ignored).type() == fs::file_type::not_found;
+  return fs::symlink_status(path, ignored).type();
+}
+
+}  // namespace
+
+bool is_missing(const fs::path& file) {
+  const fs::file_type type = type_at(file);
+  return type == fs::file_type::not_found || type == fs::file_type::directory;
 }
 
 fs::path nearest_folder(const fs::path& path) {
   std::error_code ignored;
   fs::path folder = path.parent_path();
   while (folder.has_relative_path() &&
-         (is_missing(folder) || fs::is_regular_file(folder, ignored))) {
+         (type_at(folder) == fs::file_type::not_found || fs::is_regular_file(folder, ignored))) {
     folder = folder.parent_path();
   }
   return folder;

@@ -10,8 +10,9 @@
 
 namespace octavo::ingestion {
 
-// True only if the system says so. A file in a folder that cannot be read is not missing.
-bool is_missing(const fs::path& path);
+// True only if the system says that nothing is there, or a folder. A file in a folder that cannot
+// be read is not missing.
+bool is_missing(const fs::path& file);
 
 // The nearest of the folders above `path` that exists, or a dead link in its place.
 fs::path nearest_folder(const fs::path& path);

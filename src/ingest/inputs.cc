@@ -140,6 +140,15 @@ Error no_input(std::span<const fs::path> paths, std::string_view more_remedy = "
           concat("in a folder, only files whose names end in .pdf are read", more_remedy)};
 }
 
+void refuse_own_documents(const fs::path& given, const fs::path& out) {
+  std::error_code ignored;
+  if (fs::equivalent(given, parsed_path(out), ignored) ||
+      fs::equivalent(parsed_path(given), parsed_path(out), ignored)) {
+    throw Error{Code::invalid_argument, concat(out, " cannot ingest the documents that it keeps"),
+                "choose another output folder"};
+  }
+}
+
 void separate_names(std::vector<Input>& inputs) {
   for (bool clashed = true; clashed;) {
     std::unordered_map<std::string, std::vector<Input*>> bearers;
@@ -189,6 +198,7 @@ Survey survey_inputs(std::span<const fs::path> paths, const fs::path& out, Prune
   }
   Survey survey = std::move(finder).finish();
   if (survey.inputs.empty() && prune != Prune::force) {
+    refuse_own_documents(paths[0], out);
     throw no_input(paths, prune == Prune::none
                               ? ", or else the JSON of parsed documents"
                               : "; if it is no missing mount, --force-prune drops its documents");

@@ -78,8 +78,9 @@ void KeptFiles::publish(const Commit& commit, const Catalog& catalog) const {
   const auto remove = [&](const std::string& source) {
     const fs::path path = path_of(source);
     std::error_code failure;
-    if (fs::remove(path, failure)) touch(path);
+    fs::remove(path, failure);
     if (failure) throw system_error("remove", path, failure.value());
+    touch(path);  // A stopped writer may have removed the file, and left its folder.
   };
 
   for (const std::string& source : commit.retired_documents) {
@@ -97,6 +98,7 @@ void KeptFiles::publish(const Commit& commit, const Catalog& catalog) const {
     }
   }
   for (const fs::path& folder : folders | std::views::reverse) {  // The inner ones come first.
+    if (!is_present(folder)) continue;
     std::error_code not_empty;
     if (folder == top || fs::is_symlink(folder) || !fs::remove(folder, not_empty)) {
       sync_folder(folder);

@@ -139,6 +139,17 @@ TEST_F(Folder, KeptFilesFollowTheRecordAlone) {
   EXPECT_FALSE(fs::exists(staging_path(out)));
 }
 
+TEST_F(Folder, EmptiedFolderOfKeptFilesGoesAfterAStop) {
+  writer->commit({.settings = Settings{.dimension = 2, .keep = "md"}});
+  writer->store({{document("deep/d", {})}});
+  writer->commit({.retired_documents = {"deep/d"}});
+  make_folders(parsed_path(out) / "deep");
+  reopen();
+  EXPECT_EQ(files_in("parsed"), 0);
+  fs::remove(parsed_path(out));
+  EXPECT_NO_THROW(reopen());
+}
+
 TEST_F(Folder, SecondWriterIsRefused) {
   EXPECT_THAT([&] { Writer{out}; }, Fails(Code::busy, "another ingest"));
 }

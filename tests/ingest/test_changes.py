@@ -113,6 +113,16 @@ def test_prune_drops_only_what_was_deleted_from_the_paths_given(pdfs, out, model
     assert_as_fresh(out, pdfs, model)
 
 
+def test_file_and_folder_may_take_each_others_names(pdfs, out, model):
+    write_named(pdfs, "a.pdf", "b.pdf/1.pdf")
+    octavo.ingest(pdfs, out, model=model, keep="md")
+    (pdfs / "a.pdf").unlink()
+    shutil.rmtree(pdfs / "b.pdf")
+    write_named(pdfs, "a.pdf/2.pdf", "b.pdf")
+    assert octavo.ingest(pdfs, out, prune=True).pruned == 2
+    assert_as_fresh(out, pdfs, model)
+
+
 def test_folder_that_is_empty_or_gone_is_pruned_only_by_force(pdfs, out, model):
     write_named(pdfs, "here/a.pdf", "nas/b.pdf", "linked/c.pdf")
     (pdfs / "here/link").symlink_to(pdfs / "linked")

@@ -58,6 +58,9 @@ def test_json_gives_the_chunks_of_the_pdfs_and_hands_over_to_them(pdfs, out, mod
     assert "other_options" not in {warning.code for warning in report.warnings}
     assert_same_rows(second, stored(out))
     assert octavo.ingest(out, second).unchanged == report.added
+    for own in (out, out / "parsed"):
+        with pytest.raises(octavo.Error, match="choose another output folder"):
+            octavo.ingest(own, out)
 
     write_pdf(pdfs / "отчёт.PDF", "A later draft.")
     assert octavo.ingest(pdfs, second).pages == octavo.ingest(pdfs, out).pages == 1
