@@ -102,6 +102,8 @@ class Soak:
         while not done.wait(0.05):
             if (self.out / "manifest.json").exists():
                 check_whole_documents(self.out)
+                hits = [hit["id"] for hit in octavo.search(self.out, "report", k=50)]
+                assert len(hits) == len(set(hits))
                 reads += 1
         return reads
 
