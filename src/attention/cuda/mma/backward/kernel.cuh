@@ -5,12 +5,9 @@
 //   2. dV += P dO,  dK += dS Q.
 //   3. dS^T K is the block's share of the queries' gradient. The next Q and dO load meanwhile.
 //
-// With whole rows, a warp does part 2 for its own keys, straight from its registers. Otherwise P
-// and dS pass through shared memory, and half of the warps sum dV and the others dK. Shared memory
+// P and dS pass through shared memory. Half of the warps sum dV, and the others dK. Shared memory
 // is scarce, so the values stay in registers.
 #pragma once
-
-#include <type_traits>
 
 #include "attention/cuda/backward/score_gradients.cuh"
 #include "attention/cuda/mma/backward/inputs.cuh"
@@ -31,12 +28,12 @@ class Item {
 #pragma unroll 1
     while (true) {
       if (scores_keys()) differentiate();
-      if constexpr (!P.whole_rows) __syncthreads();
+      __syncthreads();
 
       Share<P> share(args_, shared_, step_, warp_);
       step_.advance(work().streamed_heads);
       Inputs<P> next(args_, shared_, step_, --steps_left > 0);
-      if constexpr (!P.whole_rows) add_to_one_gradient();
+      add_to_one_gradient();
       __syncthreads();
 
       next.start();
@@ -55,11 +52,25 @@ class Item {
   }
 
   OCTAVO_DEVICE void write_gradients() const {
-    if constexpr (P.whole_rows) {
-      write_gradient(held_sums_[0], true);
-      write_gradient(held_sums_[1], false);
-    } else {
-      write_gradient(held_sums_[0], sums_values());
+    const HeldPatch patch(warp_);
+    const Operand<void>& tensor =
+        sums_values() ? args_.scratch.value_gradient : args_.scratch.key_gradient;
+    const int dim = sums_values() ? problem().value_dim : problem().head_dim;
+    const float correction = P.modified ? fast_reciprocal(1 - problem().dropout.probability) : 1;
+    const float factor = sums_values() ? correction : problem().scale;
+    const int first = work().first_held + patch.first_row;
+    const int rows = sequence().keys - first;
+    const int64_t stride = tensor.strides.token;
+    uint16_t* origin = key_row(tensor, first, work().out_head) + patch.first_column;
+#pragma unroll
+    for (int band = 0; band < patch.bands; ++band) {
+#pragma unroll
+      for (int strip = 0; strip < patch.strips; ++strip) {
+        const int column = strip * patch.strip_step;
+        write_rows<P.dtype>(origin + band * warp_rows * stride + column, stride,
+                            rows - band * warp_rows, dim - patch.first_column - column,
+                            held_sums_[strip][band], factor);
+      }
     }
   }
 
@@ -68,9 +79,8 @@ class Item {
   static constexpr int score_column_warps =
       std::clamp(P.warps * warp_rows / P.keys, 1, P.queries / P.score_columns);
   using ScorePatch = Patch<P.keys, P.queries, P.score_columns, P.warps, score_column_warps>;
-  using HeldPatch = std::conditional_t<P.whole_rows, Patch<P.keys, P.dim, 32, P.warps, 1>,
-                                       SquarePatch<P.keys, P.dim, 32, P.warps / 2>>;
-  static_assert(HeldPatch::warps == (P.whole_rows ? P.warps : P.warps / 2));
+  using HeldPatch = SquarePatch<P.keys, P.dim, 32, P.warps / 2>;
+  static_assert(HeldPatch::warps == P.warps / 2);
 
   using Layout = KeysByQueries<P.queries, P.score_columns>;
   using Rules = ScoreGradients<P.dtype, P.score_columns, P.modified, Layout>;
@@ -136,27 +146,14 @@ class Item {
       Fragment<P.score_columns> gradients[1][patch.bands] = {};
       accumulate<P.dtype, P.dim>(gradients, values_,
                                  right<Depth::along>(shared_.out_gradient, column));
-      HeldFactor<patch.bands, P.score_columns> weights;
-      HeldFactor<patch.bands, P.score_columns> score_gradients;
 #pragma unroll
       for (int band = 0; band < patch.bands; ++band) {
         const Rules rules = rules_at(patch.first_row + band * warp_rows, column, slope);
         typename Rules::Packed packed;
         rules.weigh(scores_[0][band], packed);
-        if constexpr (P.whole_rows) {
-          weights.set(band, packed);
-        } else {
-          store_strip(shared_.by_keys[1], patch, band * warp_rows, offset, packed);
-        }
+        store_strip(shared_.by_keys[1], patch, band * warp_rows, offset, packed);
         rules.differentiate(scores_[0][band], gradients[0][band], packed);
         store_strip(shared_.by_keys[0], patch, band * warp_rows, offset, packed);
-        score_gradients.set(band, packed);
-      }
-      if constexpr (P.whole_rows) {
-        accumulate<P.dtype, P.score_columns, HeldPatch::strip_step>(
-            held_sums_[0], weights, right<Depth::down>(shared_.out_gradient, 0).from(column));
-        accumulate<P.dtype, P.score_columns, HeldPatch::strip_step>(
-            held_sums_[1], score_gradients, right<Depth::down>(shared_.queries, 0).from(column));
       }
     }
   }
@@ -174,31 +171,8 @@ class Item {
     const HeldPatch patch(warp_);
     const auto& by_queries = sums_values() ? shared_.out_gradient : shared_.queries;
     accumulate<P.dtype, P.queries, HeldPatch::strip_step>(
-        held_sums_[0], left<Depth::along>(shared_.by_keys[sums_values() ? 1 : 0], patch.first_row),
+        held_sums_, left<Depth::along>(shared_.by_keys[sums_values() ? 1 : 0], patch.first_row),
         right<Depth::down>(by_queries, patch.first_column));
-  }
-
-  OCTAVO_DEVICE void write_gradient(const typename HeldPatch::Sums& sums, bool of_values) const {
-    const HeldPatch patch(warp_);
-    const Operand<void>& tensor =
-        of_values ? args_.scratch.value_gradient : args_.scratch.key_gradient;
-    const int dim = of_values ? problem().value_dim : problem().head_dim;
-    const float correction = P.modified ? fast_reciprocal(1 - problem().dropout.probability) : 1;
-    const float factor = of_values ? correction : problem().scale;
-    const int first = work().first_held + patch.first_row;
-    const int rows = sequence().keys - first;
-    const int64_t stride = tensor.strides.token;
-    uint16_t* origin = key_row(tensor, first, work().out_head) + patch.first_column;
-#pragma unroll
-    for (int band = 0; band < patch.bands; ++band) {
-#pragma unroll
-      for (int strip = 0; strip < patch.strips; ++strip) {
-        const int column = strip * patch.strip_step;
-        write_rows<P.dtype>(origin + band * warp_rows * stride + column, stride,
-                            rows - band * warp_rows, dim - patch.first_column - column,
-                            sums[strip][band], factor);
-      }
-    }
   }
 
   const Arguments& args_;
@@ -207,7 +181,7 @@ class Item {
   StepCursor step_;
   HeldFactor<ScorePatch::bands, P.dim> values_;
   Fragment<P.score_columns> scores_[1][ScorePatch::bands];
-  typename HeldPatch::Sums held_sums_[P.whole_rows ? 2 : 1] = {};  // dV and dK, or one of them.
+  typename HeldPatch::Sums held_sums_ = {};  // Of dV, or of dK.
 };
 
 // Blocks may start in any order. Where one waits for another, they take their items as they start.

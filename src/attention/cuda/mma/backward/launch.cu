@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -12,50 +11,32 @@
 namespace octavo::attention::cuda::mma::backward {
 namespace {
 
-// A call gets the first plan that is wide enough. Each keeps at least eight warps on every
-// multiprocessor of its generation.
+// A call gets the first plan that is wide enough.
 constexpr std::array ampere_plans{
-    Plan{
-        .dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 64, .whole_rows = true},
-    Plan{
-        .dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32, .whole_rows = true},
-    Plan{.dim = 96, .keys = 128, .queries = 64, .score_columns = 64, .whole_rows = true},
+    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
+    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
+    Plan{.dim = 96, .keys = 128, .queries = 64, .score_columns = 64},
     Plan{.dim = 128, .keys = 128, .queries = 64, .score_columns = 64},
     Plan{.dim = 192, .keys = 64, .queries = 64, .score_columns = 32},
     Plan{.dim = 256, .keys = 64, .queries = 32, .score_columns = 16},
-    Plan{.dim = 64,
-         .keys = 128,
-         .queries = 64,
-         .score_columns = 32,
-         .whole_rows = true,
-         .modified = true},
+    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 16, .modified = true},
     Plan{.dim = 128, .keys = 128, .queries = 64, .score_columns = 32, .modified = true},
     Plan{.dim = 256, .keys = 64, .queries = 32, .score_columns = 16, .modified = true},
 };
 
 constexpr std::array turing_plans{
-    Plan{
-        .dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32, .whole_rows = true},
-    Plan{.dim = 64, .keys = 128, .queries = 64, .score_columns = 64, .whole_rows = true},
-    Plan{.dim = 128, .keys = 128, .queries = 32, .score_columns = 32, .whole_rows = true},
+    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
+    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 32, .score_columns = 32},
+    Plan{.dim = 96, .warps = 4, .keys = 64, .queries = 32, .score_columns = 32},
+    Plan{.dim = 128, .warps = 4, .keys = 64, .queries = 32, .score_columns = 32},
     Plan{.dim = 192, .keys = 64, .queries = 32, .score_columns = 16},
     Plan{.dim = 256, .keys = 64, .queries = 16, .score_columns = 16},
-    Plan{.dim = 64,
-         .keys = 128,
-         .queries = 64,
-         .score_columns = 32,
-         .whole_rows = true,
-         .modified = true},
-    Plan{.dim = 128,
-         .keys = 128,
-         .queries = 32,
-         .score_columns = 16,
-         .whole_rows = true,
-         .modified = true},
+    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 32, .score_columns = 16, .modified = true},
+    Plan{.dim = 128, .warps = 4, .keys = 64, .queries = 32, .score_columns = 16, .modified = true},
     Plan{.dim = 256, .keys = 64, .queries = 16, .score_columns = 16, .modified = true},
 };
 
-constexpr auto plans = is_turing ? std::span<const Plan>{turing_plans} : ampere_plans;
+constexpr auto plans = is_turing ? turing_plans : ampere_plans;
 constexpr size_t dtypes = is_turing ? 1 : 2;
 
 template <size_t Index>
@@ -76,7 +57,7 @@ struct Kernel {
 const Kernel& find_kernel(const Problem& problem) {
   static const auto kernels = []<size_t... Index>(std::index_sequence<Index...>) {
     return std::array{Kernel{differentiate<Instance<Index>>, Instance<Index>::plan,
-                             Shared<Instance<Index>::plan>::bytes()}...};
+                             sizeof(Shared<Instance<Index>::plan>)}...};
   }(std::make_index_sequence<dtypes * plans.size()>{});
   const bool modified = modifies_gradients(problem);
   const auto found = std::ranges::find_if(kernels, [&](const Kernel& kernel) {

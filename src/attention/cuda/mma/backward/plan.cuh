@@ -1,8 +1,6 @@
 // The shape of one backward kernel, its arguments and its shared memory.
 #pragma once
 
-#include <cstddef>
-
 #include "attention/cuda/backward/schedule.cuh"
 #include "attention/cuda/tile.cuh"
 
@@ -14,7 +12,6 @@ struct Plan {
   int keys;               // Of an item.
   int queries;            // Of a step.
   int score_columns;      // The queries whose scores a warp holds at once.
-  bool whole_rows;        // A warp sums both gradients of the keys that it scores.
   bool modified = false;  // See modifies_gradients.
   DType dtype;
 
@@ -32,15 +29,9 @@ struct Shared {
   SwizzledTile<P.dtype, P.keys, P.dim> keys;
   SwizzledTile<P.dtype, P.queries, P.dim> queries;
   SwizzledTile<P.dtype, P.queries, P.dim> out_gradient;
-  SwizzledTile<P.dtype, P.keys, P.queries> by_keys[P.whole_rows ? 1 : 2];  // dS, and then P.
+  SwizzledTile<P.dtype, P.keys, P.queries> by_keys[2];  // dS, and then P.
   GradientWork work;
   RowStatistics<P.queries> statistics;
-
-  // Without what only dropout needs, two blocks of dim 64 fit the 100 KiB of Ada.
-  static constexpr int bytes() {
-    return P.modified ? sizeof(Shared)
-                      : offsetof(Shared, statistics) + offsetof(RowStatistics<P.queries>, dropout);
-  }
 };
 
 }  // namespace octavo::attention::cuda::mma::backward
