@@ -1,9 +1,9 @@
 """Times octavo.Encoder beside its peers, tokenizing included.
 
 PASSAGES is JSON Lines with a "text" field, such as a chunks file of `octavo ingest`. On the CPU
-both precisions meet sentence-transformers, ONNX Runtime and OpenVINO, which take batches of 32
-sorted by length. The last two run for the default model only. On a GPU the peer is sentence-
-transformers in fp16, at several batch sizes. Contenders take turns, and the best of the rounds
+both precisions meet sentence-transformers, and for the default model ONNX Runtime and OpenVINO.
+On a GPU the peer is sentence-transformers in fp16. Peers sort by length and run at several batch
+sizes, since a large batch is partly padding. Contenders take turns, and the best of the rounds
 counts. Cosines are to sentence-transformers in fp32.
 """
 
@@ -27,17 +27,17 @@ Embed = Callable[[list[str]], Vectors]
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_EXPORT = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-CPU_BATCH = 32
+CPU_BATCHES = (1, 4, 8, 32)
 GPU_BATCHES = (128, 256, 512, 1024)
 
 
-def through_graph(model: SentenceTransformer, graph: Callable[[Any], Any]) -> Embed:
+def through_graph(model: SentenceTransformer, graph: Callable[[Any], Any], batch: int) -> Embed:
     def embed(texts: list[str]) -> Vectors:
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
         sums = []
-        for start in range(0, len(order), CPU_BATCH):
+        for start in range(0, len(order), batch):
             inputs = model.tokenizer(
-                [texts[row] for row in order[start : start + CPU_BATCH]],
+                [texts[row] for row in order[start : start + batch]],
                 padding=True,
                 truncation=True,
                 max_length=model.max_seq_length,
@@ -63,12 +63,17 @@ def graph_peers(model: SentenceTransformer) -> dict[str, Embed]:
     session = onnxruntime.InferenceSession(path, options)
     settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_HYPER_THREADING": True}
     exact = settings | {"INFERENCE_PRECISION_HINT": "f32"}
+    graphs = {
+        "ONNX Runtime": partial(session.run, None),
+        "OpenVINO, fp32": openvino.compile_model(path, "CPU", exact),
+    }
+    default = openvino.compile_model(path, "CPU", settings)
+    if default.get_property("INFERENCE_PRECISION_HINT") != openvino.Type.f32:
+        graphs["OpenVINO, its default"] = default
     return {
-        "ONNX Runtime": through_graph(model, partial(session.run, None)),
-        "OpenVINO, fp32": through_graph(model, openvino.compile_model(path, "CPU", exact)),
-        "OpenVINO, its default": through_graph(
-            model, openvino.compile_model(path, "CPU", settings)
-        ),
+        f"{name}, batches of {size}": through_graph(model, graph, size)
+        for name, graph in graphs.items()
+        for size in CPU_BATCHES
     }
 
 
@@ -128,7 +133,9 @@ def main() -> None:
         contenders["Octavo, int8"] = octavo.Encoder(
             args.model, device="cpu", precision="int8"
         ).encode
-        contenders["sentence-transformers"] = partial(model.encode, batch_size=CPU_BATCH)
+        for size in CPU_BATCHES:
+            name = f"sentence-transformers, batches of {size}"
+            contenders[name] = partial(model.encode, batch_size=size)
         if args.model == MODEL:
             contenders |= graph_peers(model)
     peak = args.peak and Peak(args.peak, len(os.sched_getaffinity(0)))
