@@ -12,22 +12,22 @@ namespace {
 // A call gets the first plan that is wide enough. Its lengths have no say, so an encoder's result
 // for a text does not depend on the rest of its batch.
 //
-// A multiprocessor of Ada has 100 KiB, and one of Turing 64. Where they hold only one block, it has
-// eight warps if it can, so that some multiply while the others exponentiate.
+// On an H100, blocks of eight warps were 8 to 20% slower. At dim 128, tiles of half as many keys
+// spill no register, but were 12% slower.
 constexpr std::array ampere_plans{
-    Plan{.dim = 32, .bands = 2, .keys = 64, .slice = 32, .held = 32, .blocks = 3},
+    Plan{.dim = 32, .bands = 2, .keys = 64, .slice = 32, .blocks = 3},
     Plan{.dim = 64, .bands = 2, .keys = 64, .slice = 32, .held = 64, .blocks = 2},
-    Plan{.dim = 96, .bands = 2, .keys = 64, .slice = 32, .blocks = 2},
-    Plan{.dim = 128, .bands = 2, .keys = 64, .slice = 32, .blocks = 2},
-    Plan{.dim = 192, .warps = 8, .bands = 1, .keys = 64, .slice = 32, .held = 128, .blocks = 1},
-    Plan{.dim = 256, .warps = 8, .bands = 1, .keys = 32, .held = 64, .blocks = 1},
+    Plan{.dim = 96, .bands = 2, .keys = 64, .blocks = 2},
+    Plan{.dim = 128, .bands = 2, .keys = 64, .blocks = 2},
+    Plan{.dim = 192, .bands = 1, .keys = 64, .slice = 32, .held = 128, .blocks = 2},
+    Plan{.dim = 256, .bands = 1, .keys = 64, .slice = 32, .held = 64, .blocks = 2},
 };
 
 constexpr std::array turing_plans{
     Plan{.dim = 32, .bands = 2, .keys = 64, .slice = 32, .held = 32, .blocks = 2},
-    Plan{.dim = 64, .bands = 2, .keys = 32, .blocks = 2},
-    Plan{.dim = 96, .warps = 8, .bands = 1, .keys = 64, .slice = 32, .held = 96, .blocks = 1},
-    Plan{.dim = 128, .warps = 8, .bands = 1, .keys = 32, .held = 128, .blocks = 1},
+    Plan{.dim = 64, .bands = 2, .keys = 32, .blocks = 2},  // So that two blocks fit 64 KiB.
+    Plan{.dim = 96, .bands = 2, .keys = 32, .blocks = 2},
+    Plan{.dim = 128, .bands = 2, .keys = 32, .blocks = 2},
     Plan{.dim = 192, .bands = 1, .keys = 32, .blocks = 2},
     Plan{.dim = 256, .bands = 1, .keys = 16, .blocks = 2},
 };
