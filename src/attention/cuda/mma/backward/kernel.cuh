@@ -5,9 +5,10 @@
 //   2. dV += P dO,  dK += dS Q.
 //   3. dS^T K is the block's share of the queries' gradient. The next Q and dO load meanwhile.
 //
-// P and dS pass through shared memory. Half of the warps sum dV, and the others dK. Shared memory
-// is scarce, so the values stay in registers.
+// Shared memory is scarce, so the values stay in registers.
 #pragma once
+
+#include <type_traits>
 
 #include "attention/cuda/backward/score_gradients.cuh"
 #include "attention/cuda/mma/backward/inputs.cuh"
@@ -28,12 +29,12 @@ class Item {
 #pragma unroll 1
     while (true) {
       if (scores_keys()) differentiate();
-      __syncthreads();
+      if constexpr (halved) __syncthreads();
 
       Share<P> share(args_, shared_, step_, warp_);
       step_.advance(work().streamed_heads);
       Inputs<P> next(args_, shared_, step_, --steps_left > 0);
-      add_to_one_gradient();
+      if constexpr (halved) add_to_one_gradient();
       __syncthreads();
 
       next.start();
@@ -52,35 +53,20 @@ class Item {
   }
 
   OCTAVO_DEVICE void write_gradients() const {
-    const HeldPatch patch(warp_);
-    const Operand<void>& tensor =
-        sums_values() ? args_.scratch.value_gradient : args_.scratch.key_gradient;
-    const int dim = sums_values() ? problem().value_dim : problem().head_dim;
-    const float correction = P.modified ? fast_reciprocal(1 - problem().dropout.probability) : 1;
-    const float factor = sums_values() ? correction : problem().scale;
-    const int first = work().first_held + patch.first_row;
-    const int rows = sequence().keys - first;
-    const int64_t stride = tensor.strides.token;
-    uint16_t* origin = key_row(tensor, first, work().out_head) + patch.first_column;
-#pragma unroll
-    for (int band = 0; band < patch.bands; ++band) {
-#pragma unroll
-      for (int strip = 0; strip < patch.strips; ++strip) {
-        const int column = strip * patch.strip_step;
-        write_rows<P.dtype>(origin + band * warp_rows * stride + column, stride,
-                            rows - band * warp_rows, dim - patch.first_column - column,
-                            held_sums_[strip][band], factor);
-      }
-    }
+    write_gradient(held_sums_[0], !halved || sums_values());
+    if constexpr (!halved) write_gradient(held_sums_[1], false);
   }
 
  private:
+  static constexpr bool halved = P.teams != Teams::none;
+  static constexpr bool paired = P.teams == Teams::pairs;
   // Warps that share keys would each hold their values, so they do only when keys are few.
   static constexpr int score_column_warps =
       std::clamp(P.warps * warp_rows / P.keys, 1, P.queries / P.score_columns);
   using ScorePatch = Patch<P.keys, P.queries, P.score_columns, P.warps, score_column_warps>;
-  using HeldPatch = SquarePatch<P.keys, P.dim, 32, P.warps / 2>;
-  static_assert(HeldPatch::warps == P.warps / 2);
+  using HeldPatch = std::conditional_t<!halved, Patch<P.keys, P.dim, 32, P.warps, 1>,
+                                       SquarePatch<P.keys, P.dim, 32, P.warps / 2>>;
+  static_assert(HeldPatch::warps == (halved ? P.warps / 2 : P.warps));
 
   using Layout = KeysByQueries<P.queries, P.score_columns>;
   using Rules = ScoreGradients<P.dtype, P.score_columns, P.modified, Layout>;
@@ -89,6 +75,7 @@ class Item {
   OCTAVO_DEVICE const GradientWork& work() const { return shared_.work; }
   OCTAVO_DEVICE const Sequence& sequence() const { return work().sequence; }
   OCTAVO_DEVICE bool sums_values() const { return warp_ < P.warps / 2; }
+  OCTAVO_DEVICE bool holds_keys() const { return paired && warp_ % 2 == 0; }
   OCTAVO_DEVICE bool scores_keys() const {
     return ScorePatch::warps == P.warps || warp_ < ScorePatch::warps;
   }
@@ -106,8 +93,9 @@ class Item {
     Inputs<P> inputs(args_, shared_, step_, true);
     inputs.start();
     const int own = first + ScorePatch(warp_).first_row;
-    values_.load(key_row(problem().value, own, work().held_head), problem().value.strides.token,
-                 sequence().keys - own, problem().value_dim);
+    const Operand<const void>& held = holds_keys() ? problem().key : problem().value;
+    held_.load(key_row(held, own, work().held_head), held.strides.token, sequence().keys - own,
+               holds_keys() ? problem().head_dim : problem().value_dim);
     keys.finish(shared_.keys);
     inputs.await();
   }
@@ -117,10 +105,41 @@ class Item {
     const ScorePatch patch(warp_);
 #pragma unroll
     for (auto& band : scores_[0]) band = {};
-    accumulate<P.dtype, P.dim>(
-        scores_, left<Depth::along>(shared_.keys, patch.first_row),
-        right<Depth::along>(shared_.queries, patch.first_column + strip * patch.strip_step),
-        meanwhile);
+    if constexpr (paired) {
+      scores_[1][0] = {};
+      const auto& streamed = holds_keys() ? shared_.queries : shared_.out_gradient;
+      accumulate<P.dtype, P.dim, P.score_columns>(scores_, held_, right<Depth::along>(streamed, 0),
+                                                  meanwhile);
+    } else {
+      accumulate<P.dtype, P.dim>(
+          scores_, left<Depth::along>(shared_.keys, patch.first_row),
+          right<Depth::along>(shared_.queries, patch.first_column + strip * patch.strip_step),
+          meanwhile);
+    }
+  }
+
+  // One warp of a pair has two strips of S, and the other of dP. Each ends with both for one strip.
+  OCTAVO_DEVICE void trade(Run& gradients) {
+    static_assert(ScorePatch::bands == 1 && ScorePatch::strips == 1 && score_column_warps == 2);
+    const Run first = scores_[0][0];
+    const Run second = scores_[1][0];
+    const Run given = choose(holds_keys(), second, first);
+    shared_.traded[0][threadIdx.x] = {given[0], given[1], given[2], given[3]};
+    shared_.traded[1][threadIdx.x] = {given[4], given[5], given[6], given[7]};
+    __syncthreads();
+    const float4 low = shared_.traded[0][threadIdx.x ^ warp_threads];
+    const float4 high = shared_.traded[1][threadIdx.x ^ warp_threads];
+    const Run taken{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+    scores_[0][0] = choose(holds_keys(), first, taken);
+    gradients = choose(holds_keys(), taken, second);
+  }
+
+  // Value by value, which keeps both in registers.
+  static OCTAVO_DEVICE Run choose(bool condition, const Run& then, const Run& otherwise) {
+    Run chosen;
+#pragma unroll
+    for (int i = 0; i < Run::size; ++i) chosen[i] = condition ? then[i] : otherwise[i];
+    return chosen;
   }
 
   // Spreads the atomic additions over the next step's first product, which goes on while they
@@ -144,16 +163,33 @@ class Item {
       const int column = patch.first_column + offset;
       if (strip > 0) score(strip);
       Fragment<P.score_columns> gradients[1][patch.bands] = {};
-      accumulate<P.dtype, P.dim>(gradients, values_,
-                                 right<Depth::along>(shared_.out_gradient, column));
+      if constexpr (paired) {
+        trade(gradients[0][0]);
+      } else {
+        accumulate<P.dtype, P.dim>(gradients, held_,
+                                   right<Depth::along>(shared_.out_gradient, column));
+      }
+      HeldFactor<patch.bands, P.score_columns> weights;
+      HeldFactor<patch.bands, P.score_columns> score_gradients;
 #pragma unroll
       for (int band = 0; band < patch.bands; ++band) {
         const Rules rules = rules_at(patch.first_row + band * warp_rows, column, slope);
         typename Rules::Packed packed;
         rules.weigh(scores_[0][band], packed);
-        store_strip(shared_.by_keys[1], patch, band * warp_rows, offset, packed);
+        if constexpr (!halved) {
+          weights.set(band, packed);
+        } else {
+          store_strip(shared_.by_keys[1], patch, band * warp_rows, offset, packed);
+        }
         rules.differentiate(scores_[0][band], gradients[0][band], packed);
         store_strip(shared_.by_keys[0], patch, band * warp_rows, offset, packed);
+        score_gradients.set(band, packed);
+      }
+      if constexpr (!halved) {
+        accumulate<P.dtype, P.score_columns, HeldPatch::strip_step>(
+            held_sums_[0], weights, right<Depth::down>(shared_.out_gradient, 0).from(column));
+        accumulate<P.dtype, P.score_columns, HeldPatch::strip_step>(
+            held_sums_[1], score_gradients, right<Depth::down>(shared_.queries, 0).from(column));
       }
     }
   }
@@ -171,17 +207,40 @@ class Item {
     const HeldPatch patch(warp_);
     const auto& by_queries = sums_values() ? shared_.out_gradient : shared_.queries;
     accumulate<P.dtype, P.queries, HeldPatch::strip_step>(
-        held_sums_, left<Depth::along>(shared_.by_keys[sums_values() ? 1 : 0], patch.first_row),
+        held_sums_[0], left<Depth::along>(shared_.by_keys[sums_values() ? 1 : 0], patch.first_row),
         right<Depth::down>(by_queries, patch.first_column));
+  }
+
+  OCTAVO_DEVICE void write_gradient(const typename HeldPatch::Sums& sums, bool of_values) const {
+    const HeldPatch patch(warp_);
+    const Operand<void>& tensor =
+        of_values ? args_.scratch.value_gradient : args_.scratch.key_gradient;
+    const int dim = of_values ? problem().value_dim : problem().head_dim;
+    const float correction = P.modified ? fast_reciprocal(1 - problem().dropout.probability) : 1;
+    const float factor = of_values ? correction : problem().scale;
+    const int first = work().first_held + patch.first_row;
+    const int rows = sequence().keys - first;
+    const int64_t stride = tensor.strides.token;
+    uint16_t* origin = key_row(tensor, first, work().out_head) + patch.first_column;
+#pragma unroll
+    for (int band = 0; band < patch.bands; ++band) {
+#pragma unroll
+      for (int strip = 0; strip < patch.strips; ++strip) {
+        const int column = strip * patch.strip_step;
+        write_rows<P.dtype>(origin + band * warp_rows * stride + column, stride,
+                            rows - band * warp_rows, dim - patch.first_column - column,
+                            sums[strip][band], factor);
+      }
+    }
   }
 
   const Arguments& args_;
   Shared<P>& shared_;
   const uint32_t warp_ = uniform(threadIdx.x / warp_threads);
   StepCursor step_;
-  HeldFactor<ScorePatch::bands, P.dim> values_;
-  Fragment<P.score_columns> scores_[1][ScorePatch::bands];
-  typename HeldPatch::Sums held_sums_ = {};  // Of dV, or of dK.
+  HeldFactor<ScorePatch::bands, P.dim> held_;  // The values, unless it holds keys.
+  Fragment<P.score_columns> scores_[paired ? 2 : 1][ScorePatch::bands];
+  typename HeldPatch::Sums held_sums_[halved ? 1 : 2] = {};  // dV and dK, or one of them.
 };
 
 // Blocks may start in any order. Where one waits for another, they take their items as they start.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -11,32 +12,64 @@
 namespace octavo::attention::cuda::mma::backward {
 namespace {
 
-// A call gets the first plan that is wide enough.
+using enum Teams;
+
+// A call gets the first plan that is wide enough. Each keeps at least eight warps on every
+// multiprocessor of its generation.
 constexpr std::array ampere_plans{
-    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
-    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
-    Plan{.dim = 96, .keys = 128, .queries = 64, .score_columns = 64},
-    Plan{.dim = 128, .keys = 128, .queries = 64, .score_columns = 64},
-    Plan{.dim = 192, .keys = 64, .queries = 64, .score_columns = 32},
-    Plan{.dim = 256, .keys = 64, .queries = 32, .score_columns = 16},
-    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 16, .modified = true},
-    Plan{.dim = 128, .keys = 128, .queries = 64, .score_columns = 32, .modified = true},
-    Plan{.dim = 256, .keys = 64, .queries = 32, .score_columns = 16, .modified = true},
+    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 64, .teams = none},
+    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32, .teams = none},
+    Plan{.dim = 96, .keys = 128, .queries = 64, .score_columns = 64, .teams = none},
+    Plan{.dim = 128, .keys = 128, .queries = 64, .score_columns = 64, .teams = halves},
+    Plan{.dim = 192, .keys = 64, .queries = 64, .score_columns = 32, .teams = halves},
+    Plan{.dim = 256, .keys = 64, .queries = 32, .score_columns = 16, .teams = pairs},
+    Plan{.dim = 64,
+         .keys = 128,
+         .queries = 64,
+         .score_columns = 32,
+         .teams = none,
+         .modified = true},
+    Plan{.dim = 128,
+         .keys = 128,
+         .queries = 64,
+         .score_columns = 32,
+         .teams = halves,
+         .modified = true},
+    Plan{.dim = 256,
+         .keys = 64,
+         .queries = 32,
+         .score_columns = 16,
+         .teams = pairs,
+         .modified = true},
 };
 
 constexpr std::array turing_plans{
-    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32},
-    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 32, .score_columns = 32},
-    Plan{.dim = 96, .warps = 4, .keys = 64, .queries = 32, .score_columns = 32},
-    Plan{.dim = 128, .warps = 4, .keys = 64, .queries = 32, .score_columns = 32},
-    Plan{.dim = 192, .keys = 64, .queries = 32, .score_columns = 16},
-    Plan{.dim = 256, .keys = 64, .queries = 16, .score_columns = 16},
-    Plan{.dim = 64, .warps = 4, .keys = 128, .queries = 32, .score_columns = 16, .modified = true},
-    Plan{.dim = 128, .warps = 4, .keys = 64, .queries = 32, .score_columns = 16, .modified = true},
-    Plan{.dim = 256, .keys = 64, .queries = 16, .score_columns = 16, .modified = true},
+    Plan{.dim = 32, .warps = 4, .keys = 128, .queries = 64, .score_columns = 32, .teams = none},
+    Plan{.dim = 64, .keys = 128, .queries = 64, .score_columns = 64, .teams = none},
+    Plan{.dim = 128, .keys = 128, .queries = 32, .score_columns = 32, .teams = none},
+    Plan{.dim = 192, .keys = 64, .queries = 32, .score_columns = 16, .teams = halves},
+    Plan{.dim = 256, .keys = 64, .queries = 16, .score_columns = 16, .teams = halves},
+    Plan{.dim = 64,
+         .keys = 128,
+         .queries = 64,
+         .score_columns = 32,
+         .teams = none,
+         .modified = true},
+    Plan{.dim = 128,
+         .keys = 128,
+         .queries = 32,
+         .score_columns = 16,
+         .teams = none,
+         .modified = true},
+    Plan{.dim = 256,
+         .keys = 64,
+         .queries = 16,
+         .score_columns = 16,
+         .teams = halves,
+         .modified = true},
 };
 
-constexpr auto plans = is_turing ? turing_plans : ampere_plans;
+constexpr auto plans = is_turing ? std::span<const Plan>{turing_plans} : ampere_plans;
 constexpr size_t dtypes = is_turing ? 1 : 2;
 
 template <size_t Index>
@@ -57,7 +90,7 @@ struct Kernel {
 const Kernel& find_kernel(const Problem& problem) {
   static const auto kernels = []<size_t... Index>(std::index_sequence<Index...>) {
     return std::array{Kernel{differentiate<Instance<Index>>, Instance<Index>::plan,
-                             sizeof(Shared<Instance<Index>::plan>)}...};
+                             Shared<Instance<Index>::plan>::bytes()}...};
   }(std::make_index_sequence<dtypes * plans.size()>{});
   const bool modified = modifies_gradients(problem);
   const auto found = std::ranges::find_if(kernels, [&](const Kernel& kernel) {

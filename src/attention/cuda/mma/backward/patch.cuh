@@ -78,6 +78,14 @@ class Factor {
     }
   }
 
+  // From a multiple of 16 of its depth on.
+  OCTAVO_DEVICE Factor from(int depth) const {
+    static_assert(D == Depth::down);
+    Factor rest = *this;
+    rest.origin_ += depth * Tile::panel_row_bytes;
+    return rest;
+  }
+
  private:
   uint32_t origin_;
 };
@@ -114,6 +122,12 @@ class HeldFactor {
   OCTAVO_DEVICE void read(uint32_t (&words)[4], int offset, int depth) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i) words[i] = words_[offset / warp_rows][depth / 4 + i];
+  }
+
+  template <DType Type>
+  OCTAVO_DEVICE void set(int band, const PackedFragment<Type, Dim>& packed) {
+#pragma unroll
+    for (int i = 0; i < packed.size; ++i) words_[band][i] = packed.words[i];
   }
 
  private:
