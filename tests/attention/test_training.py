@@ -150,6 +150,16 @@ def test_decoding_compiles_into_one_graph_that_writes_the_cache(kernel):
         assert_equal(cache[1, 0, length], v[0, 0])
 
 
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("as_operator", [False, True])
+def test_the_backward_pass_keeps_the_forward_back_end(as_operator, create_graph):
+    q = torch.randn(1, 5, 2, 8, requires_grad=True)
+    with attention.use_backend("reference"):
+        out = torch.ops.octavo.attention(q, q, q)[0] if as_operator else flash_attn_func(q, q, q)
+    torch.autograd.grad(out.sum(), q, create_graph=create_graph)
+    assert attention.last_backend() == "reference"
+
+
 def test_the_operators_draw_the_same_dropout_and_declare_what_they_do(kernel):
     q, k, v = kernel.randn(3, 2, 20, 2, 59)
     expected = gradients_of(lambda *x: flash_attn_func(*x, 0.4, deterministic=True), q, k, v)

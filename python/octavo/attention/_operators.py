@@ -1,12 +1,15 @@
 """The operators under `torch.ops.octavo`, which compilers, tracers and tensor subclasses see."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 
 from octavo._errors import Error
+from octavo._native import attention as native
+from octavo.attention._backends import use_backend
 from octavo.attention._call import Cache, Call, allocate, refusal, run
 from octavo.attention._tensors import TORCH, differentiate, filled
 
@@ -70,11 +73,17 @@ def save(ctx: Any, *values: Any) -> None:
     """Keeps tensors where checkpointing and offloading can release them, and the rest on `ctx`."""
     ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in values))
     ctx.others = [None if isinstance(x, Tensor) else x for x in values]
+    ctx.backend = native.chosen_backend()
 
 
 def saved(ctx: Any) -> list[Any]:
     pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
     return [other if tensor is None else tensor for tensor, other in pairs]
+
+
+def as_in_forward(ctx: Any) -> AbstractContextManager[None]:
+    """A GPU's backward pass runs on another thread, which has not seen the choice of back end."""
+    return nullcontext() if torch.compiler.is_compiling() else use_backend(ctx.backend)
 
 
 def _arguments(call: Call, seed: Tensor | None, details: bool, with_lse: bool) -> tuple[Any, ...]:
@@ -147,11 +156,11 @@ def _note_inputs(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) 
 def _input_gradients(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
     out, log_sum_exp, *arguments = saved(ctx)
     call, seed, details, with_lse = _parse(arguments)
-    if not (details or with_lse):  # The operator was called directly, or exported for inference.
-        log_sum_exp = attend(call, seed, False, True)[1]
-    found = dict(
-        zip((0, 1, 2, _SINKS), gradients(call, seed, out, log_sum_exp, gradient), strict=True)
-    )
+    with as_in_forward(ctx):
+        if not (details or with_lse):  # It was called directly, or exported for inference.
+            log_sum_exp = attend(call, seed, False, True)[1]
+        results = gradients(call, seed, out, log_sum_exp, gradient)
+    found = dict(zip((0, 1, 2, _SINKS), results, strict=True))
     return tuple(
         found.get(place) if needed else None for place, needed in enumerate(ctx.needs_input_grad)
     )

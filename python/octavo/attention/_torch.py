@@ -8,7 +8,6 @@ from torch.autograd import forward_ad
 
 from octavo._native import attention as native
 from octavo.attention import _operators
-from octavo.attention._backends import use_backend
 from octavo.attention._call import Call, Results, check_arrays, converted, run, small_arrays
 from octavo.attention._tensors import TORCH, differentiate, filled
 
@@ -149,7 +148,6 @@ class _Attention(torch.autograd.Function):
         results = run(TORCH, call, details, seed, with_lse=True)
         _operators.save(ctx, seed, *results[:2], *call)
         ctx.shapes = [leaf.shape for leaf in leaves]
-        ctx.backend = native.chosen_backend()  # A GPU's backward pass runs on another thread.
         ctx.set_materialize_grads(False)
         if not details:
             return results[0], None, None
@@ -165,13 +163,14 @@ class _Attention(torch.autograd.Function):
         call, last = Call(*fields), len(ctx.shapes) - 1
         is_plain = type(gradient) is Tensor and not torch.is_grad_enabled()
         if torch.compiler.is_compiling() or not is_plain or _needs_dispatcher(call):
-            *leaves, sinks = _operators.gradients(call, seed, out, log_sum_exp, gradient)
+            with _operators.as_in_forward(ctx):
+                *leaves, sinks = _operators.gradients(call, seed, out, log_sum_exp, gradient)
             if last < 2:
                 leaves[last:] = [torch.stack(leaves[last:], dim=-3)]
         else:
             leaves = [call.q.new_empty(shape) for shape in ctx.shapes]
             targets = leaves if last == 2 else [*leaves[:last], *leaves[last].unbind(-3)]
-            with use_backend(ctx.backend):
+            with _operators.as_in_forward(ctx):
                 sinks = differentiate(call, seed, out, log_sum_exp, gradient, targets)
         return None, None, None if call.sinks is None else sinks, *leaves
 
