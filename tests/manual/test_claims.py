@@ -52,10 +52,7 @@ def test_folders_include_only_what_the_architecture_allows():
     rows = re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$", table, re.MULTILINE)
     uses = {folder: set(re.findall(r"\w+", used)) for folder, used in rows}
     assert uses.keys() == {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
-    owners = {
-        "error": "base",
-        "document": "parse",
-    }  # Other public headers have their folder's name.
+    owners = {"error": "base", "document": "parse"}  # Other public headers have a folder's name.
     for folder, allowed in uses.items():
         files = (ROOT / "src" / folder).rglob("*")
         code = "".join(f.read_text() for f in files if f.suffix in (".h", ".cc", ".cu", ".cuh"))
