@@ -113,12 +113,15 @@ def test_case_settings_outside_tokenizer_json_count(folder, lowers_first):
     assert_matches_peer(folder, "cpu")
 
 
-def test_a_cpu_vector_depends_on_neither_batch_mates_nor_threads(folder):
-    texts = sample_texts(60)
-    together = octavo.Encoder(folder, device="cpu", jobs=1).encode(texts)
-    encoder = octavo.Encoder(folder, device="cpu", jobs=5)
+def assert_independent_of_batch_and_threads(folder, texts, **options):
+    together = octavo.Encoder(folder, jobs=1, **options).encode(texts)
+    encoder = octavo.Encoder(folder, jobs=5, **options)
     np.testing.assert_array_equal(encoder.encode(texts[::-1])[::-1], together)
     np.testing.assert_array_equal([encoder.encode(text) for text in texts], together)
+
+
+def test_a_cpu_vector_depends_on_neither_batch_mates_nor_threads(folder):
+    assert_independent_of_batch_and_threads(folder, sample_texts(60), device="cpu")
 
 
 @needs_gpu

@@ -8,7 +8,13 @@ import numpy as np
 import octavo
 import pytest
 import torch
-from encoder.test_encoder import assert_close, assert_refused, needs_gpu, sample_texts
+from encoder.test_encoder import (
+    assert_close,
+    assert_independent_of_batch_and_threads,
+    assert_refused,
+    needs_gpu,
+    sample_texts,
+)
 from encoder.tiny_model import write_model
 from sentence_transformers import SentenceTransformer
 
@@ -66,11 +72,7 @@ def test_int8_keeps_the_default_models_vectors():
 
 
 def test_an_int8_vector_depends_on_neither_batch_mates_nor_threads(folder):
-    texts = sample_texts(40)
-    together = octavo.Encoder(folder, precision="int8", jobs=1).encode(texts)
-    encoder = octavo.Encoder(folder, precision="int8", jobs=5)
-    np.testing.assert_array_equal(encoder.encode(texts[::-1])[::-1], together)
-    np.testing.assert_array_equal([encoder.encode(text) for text in texts], together)
+    assert_independent_of_batch_and_threads(folder, sample_texts(40), precision="int8")
 
 
 def test_the_command_takes_a_precision(folder, tmp_path):
