@@ -78,6 +78,9 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+// False too where the answer cannot be had; using the path then fails with the cause.
+bool is_present(const fs::path& path);
+
 // Reads to the end, so it also serves pipes.
 std::string read_file(const fs::path& path);
 

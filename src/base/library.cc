@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/files.h"
 
 // Defined only in other projects' programs, by cmake/RuntimeHint.cmake.
 extern "C" [[gnu::weak]] const char* octavo_runtime_hint();
@@ -14,11 +15,6 @@ namespace octavo {
 namespace {
 
 constexpr const char* runtime_variable = "OCTAVO_RUNTIME_DIR";
-
-bool is_present(const std::filesystem::path& path) {
-  std::error_code absent;
-  return std::filesystem::exists(path, absent);
-}
 
 // A release renames the libraries that it carries, so that they clash with no others in a process.
 // For each that is loaded here it has an empty library, "carried-NAME", which depends on the real

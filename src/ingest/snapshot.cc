@@ -19,11 +19,6 @@ std::vector<MappedPart> map_parts(const fs::path& out, const Manifest& manifest)
 
 }  // namespace
 
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 Manifest read_manifest(const fs::path& out) {
   const fs::path path = manifest_path(out);
   std::error_code failure;

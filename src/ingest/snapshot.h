@@ -17,9 +17,6 @@ inline fs::path parsed_path(const fs::path& out) { return out / "parsed"; }
 inline fs::path staging_path(const fs::path& out) { return out / ".staged"; }
 inline fs::path queue_path(const fs::path& out) { return out / "queue"; }
 
-// False too where the answer cannot be had; using the path then fails with the cause.
-bool is_present(const fs::path& path);
-
 Manifest read_manifest(const fs::path& out);
 std::vector<Problem> read_failures(const fs::path& out);
 
